@@ -1,0 +1,1 @@
+"""Describe footage, motion and sentences as vectors."""

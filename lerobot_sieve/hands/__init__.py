@@ -1,0 +1,1 @@
+"""Grippers and hands: which values they are, when they flip, and their geometry."""

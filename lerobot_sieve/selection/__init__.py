@@ -1,0 +1,1 @@
+"""Rank episodes. Arrays in, arrays out, and no I/O."""

@@ -1,0 +1,94 @@
+"""Every setting, with its default and its help. The command line is generated from these."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lerobot_sieve.errors import SieveError, unknown_name
+
+T = TypeVar("T")
+VJEPA = "facebook/vjepa2-vitl-fpc64-256"
+FORMATS = ("v3.0", "v2.1")
+
+
+def setting(default: T, help: str, choices: tuple[str, ...] = (), within: tuple[float, float] | None = None) -> T:
+    return field(default=default, metadata={"help": help, "choices": choices, "within": within})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value, choices, within = getattr(self, spec.name), spec.metadata.get("choices"), spec.metadata.get("within")
+            if choices and value not in choices:
+                raise unknown_name(f"--{spec.name}", value, choices)
+            if within and value is not None and not within[0] <= value <= within[1]:
+                raise SieveError(f"--{spec.name} is {value}. Give a value from {within[0]:g} to {within[1]:g}.")
+
+    def part(self, kind: type[T]) -> T:
+        """Just the settings of one of its base classes."""
+        return kind(**self.values_of(kind))
+
+    def values_of(self, kind: type[Any]) -> dict[str, Any]:
+        return {spec.name: getattr(self, spec.name) for spec in fields(kind)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Settings):
+    """Where the work happens. None of these changes the result."""
+
+    device: str | None = setting(None, "Device for models: cpu, cuda, cuda:1, mps. Unset, the fastest present.")
+    cache_dir: Path | None = setting(None, "Folder for cached features. Unset, $HF_HOME/lerobot-sieve.")
+    engine: str = setting("local", "ray spreads the heavy work over every GPU or node.", ("local", "ray"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget(Settings):
+    keep: float | None = setting(None, "Fraction of the episodes to keep. With no budget given, 0.5.", within=(0, 1))
+    keep_episodes: int | None = setting(None, "Number of episodes to keep.", within=(0, 1e18))
+    keep_frames: float | None = setting(None, "Fraction of the frames to keep.", within=(0, 1))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = {name: value for name, value in self.values_of(Budget).items() if value is not None}
+        if len(given) > 1:
+            raise SieveError(f"Give one budget, not --{' and --'.join(given)}.")
+        if 0 in given.values():
+            raise SieveError(f"--{next(iter(given))}=0 would keep nothing. Give a budget above zero.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSettings(Settings):
+    model: str = setting(VJEPA, "Hub id or folder of a V-JEPA 2 model.")
+    image_size: int = setting(256, "Side of the model's input. Smaller video is never enlarged.", within=(16, 1024))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperSettings(Settings):
+    """The paper's ablations, for --method=paper."""
+
+    primitives: bool = setting(True, "Count exposure to primitives.")
+    transitions: bool = setting(True, "Count exposure to transitions.")
+    weights: str = setting("patterns", "Divide weights by the number of patterns, or by their mean.", ("patterns", "mean"))
+    pick: str = setting("typical", "Which episodes of a bucket come first.", ("typical", "random", "least_typical"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectSettings(Running, Budget):
+    method: str = setting("sieve", "How to rank the episodes.", ("sieve", "paper", "random", "shortest"))
+    seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
+    episodes: list[int] | None = setting(None, "Choose only among these episodes. Unset, all.")
+    exclude_episodes: list[int] | None = setting(None, "Never keep these episodes.")
+    include_episodes: list[int] | None = setting(None, "Always keep these episodes. They count toward the budget.")
+    camera: str | None = setting(None, "Camera to describe segments by, or none. Unset, one that overlooks the scene.")
+    gripper: list[str] | None = setting(
+        None, "One entry a hand: a name, a column, COLUMN:6 or COLUMN:7-12; or none. Unset, found from the data."
+    )
+    skip_broken: bool = setting(False, "Go on without episodes whose files are broken.")
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    paper: PaperSettings = field(default_factory=PaperSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.paper != PaperSettings() and self.method != "paper":
+            raise SieveError("The --paper.* settings apply only with --method=paper.")

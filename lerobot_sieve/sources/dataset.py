@@ -1,0 +1,117 @@
+"""A robot dataset, whatever form it came in."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lerobot_sieve.errors import SieveError
+from lerobot_sieve.sources.columns import IMAGE_TYPE, LANGUAGE_COLUMNS, as_text, from_numpy, single, to_numpy
+from lerobot_sieve.sources.features import Features
+from lerobot_sieve.sources.store import Store
+from lerobot_sieve.sources.templates import Template
+from lerobot_sieve.video.clip import Span
+from lerobot_sieve.video.footage import Footage, ImageFootage, VideoFootage
+
+RAGGED = [-1]  # The shape of a list column whose rows differ in length.
+
+
+@dataclass(frozen=True, slots=True)
+class VideoRange:
+    file: str
+    start: float = 0.0
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    index: int
+    length: int
+    tasks: tuple[str, ...]
+    data_file: str
+    videos: dict[str, VideoRange] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
+    # These two are known once the rows have been inspected.
+    rows: range | np.ndarray | None = None
+    times: np.ndarray | None = None  # Timestamps, if they are not frame_index / fps.
+
+    @property
+    def task(self) -> str:
+        return self.tasks[0] if self.tasks else ""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    store: Store
+    fps: float
+    features: Features  # All but the standard columns.
+    tasks: dict[int, str]
+    episodes: list[Episode]
+    info: dict[str, Any] = field(default_factory=dict)
+    modality: dict[str, Any] = field(default_factory=dict)
+    data_template: Template | None = None  # Set where a file holds several episodes.
+    broken: dict[int, str] = field(default_factory=dict)
+    inspected_cameras: frozenset[str] = frozenset()
+
+    @property
+    def video_keys(self) -> list[str]:
+        return [key for key, feature in self.features.items() if feature["dtype"] == "video"]
+
+    def only(self, indices: Iterable[int]) -> "Dataset":
+        wanted = set(indices)
+        return replace(self, episodes=[episode for episode in self.episodes if episode.index in wanted])
+
+    def without(self, broken: Mapping[int, str]) -> "Dataset":
+        whole = [episode for episode in self.episodes if episode.index not in broken]
+        return replace(self, episodes=whole, broken={**broken, **self.broken})
+
+    def span(self, episode: Episode, camera: str) -> Span:
+        video = episode.videos[camera]
+        return Span(self.store.path(video.file), episode.length, self.fps, video.start, video.end, episode.times)
+
+    def rows(self, columns: Iterable[str]) -> Iterator[tuple[Episode, pa.Table]]:
+        """Each episode's rows in order, as stored."""
+        names = list(columns)
+        for file, episodes in groupby(self.episodes, key=lambda episode: episode.data_file):
+            table = self.store.table(file, names)
+            for episode in episodes:
+                assert episode.rows is not None
+                if isinstance(episode.rows, range):
+                    yield episode, table.slice(episode.rows.start, episode.length)
+                else:
+                    yield episode, table.take(from_numpy(episode.rows))
+
+    def conformed(self, episode: Episode, name: str, column: pa.ChunkedArray) -> pa.Array | np.ndarray:
+        """A column in the one type that its feature declares. Numbers of one shape come as an array."""
+        feature = self.features[name]
+        if name in LANGUAGE_COLUMNS:
+            return single(column)
+        if feature["dtype"] == "image":
+            return pa.array([{"bytes": image} for image in self._images(episode, column)], IMAGE_TYPE)
+        if feature["dtype"] == "string":
+            return as_text(column)
+        if feature["shape"] == RAGGED:
+            return single(column).cast(pa.list_(pa.from_numpy_dtype(np.dtype(feature["dtype"]))))
+        values = to_numpy(column)
+        if values is None or values.size != episode.length * np.prod(feature["shape"]):
+            raise SieveError(f"{episode.data_file}: {name} does not have the shape {feature['shape']} in every row")
+        return values.astype(feature["dtype"], copy=False).reshape(episode.length, *feature["shape"])
+
+    def footage(self, camera: str, rows_of: Mapping[int, np.ndarray]) -> Iterator[Footage]:
+        """The given frames of each given episode, in the dataset's order."""
+        chosen = self.only(rows_of)
+        if self.features[camera]["dtype"] == "video":
+            for episode in chosen.episodes:
+                yield VideoFootage(self.span(episode, camera), rows_of[episode.index])
+        else:
+            for episode, table in chosen.rows([camera]):
+                yield ImageFootage(self._images(episode, table[camera].take(from_numpy(rows_of[episode.index]))))
+
+    def _images(self, episode: Episode, column: pa.ChunkedArray) -> list[bytes]:
+        images = column.to_pylist()
+        if not all(image and (image["bytes"] or image["path"]) for image in images):
+            raise SieveError(f"{episode.data_file}: episode {episode.index} lacks an image in some rows")
+        return [image["bytes"] or self.store.path(image["path"]).read_bytes() for image in images]

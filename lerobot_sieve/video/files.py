@@ -1,0 +1,87 @@
+"""Open a video file that nobody has vouched for, and check that it is whole."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.video.stream import VideoStream
+
+from lerobot_sieve.cache import file_stamp
+from lerobot_sieve.errors import SieveError
+
+MAX_SIDE = 16384
+# A playlist posing as a video could otherwise make FFmpeg open other files and addresses.
+OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file", "probesize": "32"}
+
+_last_opened = threading.local()
+
+
+@dataclass(frozen=True)
+class VideoFacts:
+    width: int
+    height: int
+    rate: float
+    seconds: float
+    frames: int
+
+
+@contextmanager
+def naming_failures(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise SieveError(f"{path} is not a whole video ({error.strerror})") from error
+
+
+def open_stream(path: Path) -> VideoStream:
+    """Each thread keeps its last file open, because the index of a long file is slow to parse."""
+    stamp = file_stamp(path)
+    if getattr(_last_opened, "stamp", None) != stamp:
+        with naming_failures(path):
+            container = av.open(str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace")
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            raise SieveError(f"{path} holds no video that can be decoded")
+        stream = container.streams.video[0]
+        if max(stream.width, stream.height) > MAX_SIDE:
+            raise SieveError(f"{path} is {stream.width}x{stream.height}, past the limit of {MAX_SIDE} pixels a side")
+        _last_opened.stamp, _last_opened.stream = stamp, stream
+    return _last_opened.stream
+
+
+def tick_of(stream: VideoStream) -> Fraction:
+    assert stream.time_base is not None
+    return stream.time_base
+
+
+def rate_of(stream: VideoStream) -> float:
+    return float(stream.average_rate or stream.guessed_rate or 30)
+
+
+def packets_from(stream: VideoStream, seconds: float) -> Iterator[av.Packet]:
+    """Packets in decoding order, from a keyframe at or before this time."""
+    container = stream.container
+    assert isinstance(container, av.container.InputContainer)
+    container.seek((stream.start_time or 0) + int(seconds / tick_of(stream)), stream=stream)
+    for packet in container.demux(stream):
+        if packet.size:
+            if packet.pts is None:
+                packet.pts = packet.dts
+            yield packet
+
+
+def probe(path: Path) -> VideoFacts:
+    """Read the header and the last keyframe group, which a truncated file lacks."""
+    stream = open_stream(path)
+    rate, tick = rate_of(stream), tick_of(stream)
+    declared = float(stream.duration * tick) if stream.duration else (stream.container.duration or 0) / av.time_base
+    with naming_failures(path):
+        tail = list(packets_from(stream, declared + 1))
+    end = max((packet.pts or 0) + (packet.duration or int(1 / rate / tick)) for packet in tail) if tail else 0
+    seconds = float((end - (stream.start_time or 0)) * tick)
+    if not tail or any(packet.is_corrupt for packet in tail) or seconds < declared - 2.5 / rate:
+        raise SieveError(f"{path} is truncated")
+    return VideoFacts(stream.width, stream.height, rate, seconds, stream.frames or round(seconds * rate))

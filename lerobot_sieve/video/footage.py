@@ -1,0 +1,51 @@
+"""Chosen frames of one episode's camera, not yet decoded. These are small, and can be sent to another process."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import av
+import numpy as np
+
+from lerobot_sieve.cache import digest, file_stamp
+from lerobot_sieve.video.clip import Span, read_clip
+from lerobot_sieve.video.pictures import image_frames, to_arrays
+
+
+@dataclass(frozen=True)
+class VideoFootage:
+    span: Span
+    rows: np.ndarray
+
+    def address(self) -> bytes:
+        """Identifies the frames without reading them, for as long as the file is left alone."""
+        span = self.span
+        times = None if span.times is None else span.times.tobytes()
+        return digest(file_stamp(span.path), span.start, span.end, span.length, span.fps, times, self.rows.tobytes())
+
+    def content(self) -> bytes:
+        """Identifies the frames wherever they are copied."""
+        return digest(read_clip(self.span).digest(), self.rows.tobytes())
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        return read_clip(self.span).frames(self.rows)
+
+
+@dataclass(frozen=True)
+class ImageFootage:
+    images: list[bytes]
+
+    def content(self) -> bytes:
+        return digest(*self.images)
+
+    address = content
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        return image_frames(self.images)
+
+
+Footage = VideoFootage | ImageFootage
+
+
+def pictures_of(footage: Footage, short_side: int | None = None) -> np.ndarray:
+    """(frames, height, width, 3) in uint8."""
+    return np.stack(list(to_arrays(footage.frames(), short_side)))

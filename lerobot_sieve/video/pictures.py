@@ -1,0 +1,51 @@
+"""Turn frames and stored images into RGB arrays of a chosen size."""
+
+import io
+from collections.abc import Iterable, Iterator
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from lerobot_sieve.errors import SieveError
+
+
+def shrunk_size(width: int, height: int, short_side: int | None) -> tuple[int, int]:
+    scale = min(1.0, (short_side or np.inf) / min(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def to_arrays(
+    frames: Iterable[av.VideoFrame], short_side: int | None = None, pixels: str = "rgb24"
+) -> Iterator[np.ndarray]:
+    """Scale and convert in one pass. Nothing is enlarged."""
+    reformatter = VideoReformatter()  # A frame's own would rebuild the scaler every time.
+    for frame in frames:
+        width, height = shrunk_size(frame.width, frame.height, short_side)
+        yield reformatter.reformat(frame, width, height, pixels).to_ndarray()
+
+
+def image_frames(images: Iterable[bytes]) -> Iterator[av.VideoFrame]:
+    from PIL import Image
+
+    for data in images:
+        try:
+            picture = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+        except (OSError, Image.DecompressionBombError) as error:
+            raise SieveError(f"An image stored in the rows does not decode ({error})") from error
+        yield av.VideoFrame.from_ndarray(picture, format="rgb24")
+
+
+def centre_crop(pictures: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Crop (..., H, W, 3)."""
+    top, left = (pictures.shape[-3] - height) // 2, (pictures.shape[-2] - width) // 2
+    return pictures[..., top : top + height, left : left + width, :]
+
+
+def fitted(frames: Iterable[av.VideoFrame], height: int, width: int) -> Iterator[np.ndarray]:
+    """Fill another camera's picture without stretching."""
+    reformatter = VideoReformatter()
+    for frame in frames:
+        scale = max(height / frame.height, width / frame.width)
+        size = max(width, round(frame.width * scale)), max(height, round(frame.height * scale))
+        yield centre_crop(reformatter.reformat(frame, *size, "rgb24").to_ndarray(), height, width)
