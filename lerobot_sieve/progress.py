@@ -1,21 +1,17 @@
 """Notes and progress bars, on standard error."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from lerobot_sieve.text import printable
+
 T = TypeVar("T")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 LOG_LINE_SECONDS = 30
-
-
-def printable(text: object) -> str:
-    """A dataset's text must not drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", str(text))
 
 
 def say(text: object) -> None:

@@ -92,3 +92,46 @@ class SelectSettings(Running, Budget):
         super().__post_init__()
         if self.paper != PaperSettings() and self.method != "paper":
             raise SieveError("The --paper.* settings apply only with --method=paper.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexSettings(Running):
+    licence: str | None = setting(None, "Licence of the human data. Unset, its card's; cc-by-nc-nd-4.0 for EgoDex.")
+    camera: str | None = setting(None, "The first-person camera of a LeRobot dataset. Unset, found by name.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobotSettings(Settings):
+    preset: str | None = setting(None, "Name of a robot preset, or a preset file. Unset, chosen from robot_type.")
+    urdf: list[Path] | None = setting(None, "The robot's URDF, or its body's and its hands'. No meshes are needed.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MineSettings(Running):
+    keep: float = setting(0.05, "At most this fraction of the pool's windows.", within=(1e-12, 1))
+    min_quality: float = setting(0.5, "Drop matches of lower quality. 0 drops none.", within=(0, 1))
+    rerank: bool = setting(True, "Check the finalists by optical flow.")
+    stride: int = setting(15, "Steps, at 30 a second, from one robot query to the next.", within=(1, 1e6))
+    candidates: int = setting(100, "Human episodes recalled for each query.", within=(1, 2000))
+    matches: int = setting(10, "Matches kept for each query, each from another episode.", within=(1, 2000))
+    camera: str | None = setting(None, "The robot's head camera. Unset, found by name.")
+    skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
+    robot: RobotSettings = field(default_factory=RobotSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixSettings(Settings):
+    human_share: float = setting(0.5, "Share of the training draws that go to human frames.", within=(0, 0.999))
+    chunk_size: int = setting(30, "Every human clip holds at least one action chunk this long.", within=(1, 1000))
+    layout: str = setting("shared", "joined appends the robot's own values, with a mask.", ("shared", "joined"))
+    human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
+    skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PushSettings(Settings):
+    new_repo_id: str | None = setting(None, "Hub repo to publish to.")
+    new_revision: str | None = setting(None, "Publish as this branch, and leave main and the version tag alone.")
+    private: bool | None = setting(None, "Of a new repo. Unset, it is private unless its sources are public.")
+    overwrite: bool = setting(False, "Replace what the repo or branch holds.")
+    dry_run: bool = setting(False, "Check offline and list what would be sent.")

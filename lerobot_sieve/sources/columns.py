@@ -4,7 +4,7 @@ pyarrow's own converters import pandas, which takes longer than a small selectio
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 
 import numpy as np
 import pyarrow as pa
@@ -67,15 +67,30 @@ def to_numpy(column: Column) -> np.ndarray | None:
     return _view(values).reshape(shape)
 
 
-def from_numpy(values: np.ndarray) -> pa.Array:
+def from_numpy(values: np.ndarray, unwrap: bool = True) -> pa.Array:
     """Nested lists, but plain numbers where a row has one value: lerobot takes shape [1] to mean that."""
     flat = np.ascontiguousarray(values).ravel()
     data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
     array = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
-    for depth in range(values.ndim - 1, 0, -1) if values.shape[1:] != (1,) else ():
+    for depth in range(values.ndim - 1, 0, -1) if values.shape[1:] != (1,) or not unwrap else ():
         offsets = np.arange(np.prod(values.shape[:depth]) + 1, dtype=np.int32) * np.int32(values.shape[depth])
         array = pa.Array.from_buffers(pa.list_(array.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[array])
     return array
+
+
+def with_nulls(values: pa.Array, at: np.ndarray) -> pa.Array:
+    """Spread values over a longer column. `at` gives each row's value, or -1 for a null."""
+    validity = pa.py_buffer(np.packbits(at >= 0, bitorder="little"))
+    return values.take(pa.Array.from_buffers(pa.int64(), len(at), [validity, pa.py_buffer(at.astype(np.int64))]))
+
+
+def from_lists(rows: Sequence[np.ndarray]) -> pa.Array:
+    return _in_lists(rows, from_numpy(np.concatenate(rows)))
+
+
+def table_of(arrays: Mapping[str, pa.Array | np.ndarray]) -> pa.Table:
+    converted = [from_numpy(array) if isinstance(array, np.ndarray) else array for array in arrays.values()]
+    return pa.Table.from_arrays(converted, list(arrays))
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
@@ -85,8 +100,7 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
 
 
 def from_text_lists(rows: Sequence[Sequence[str]]) -> pa.Array:
-    offsets = from_numpy(np.cumsum([0, *map(len, rows)], dtype=np.int32))
-    return pa.ListArray.from_arrays(offsets, from_texts([text for row in rows for text in row]))
+    return _in_lists(rows, from_texts([text for row in rows for text in row]))
 
 
 def as_text(column: Column) -> pa.Array:
@@ -97,6 +111,11 @@ def as_text(column: Column) -> pa.Array:
     if pa.types.is_large_string(values.type):
         return values.cast(pa.string())
     return from_texts([json.dumps(value, ensure_ascii=False, default=_spelled_out) for value in values.to_pylist()])
+
+
+def _in_lists(rows: Iterable[Sized], values: pa.Array) -> pa.Array:
+    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return pa.Array.from_buffers(pa.list_(values.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[values])
 
 
 def _spelled_out(value: object) -> str:

@@ -1,5 +1,6 @@
 """A robot dataset, whatever form it came in."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -66,7 +67,10 @@ class Dataset:
 
     def without(self, broken: Mapping[int, str]) -> "Dataset":
         whole = [episode for episode in self.episodes if episode.index not in broken]
-        return replace(self, episodes=whole, broken={**broken, **self.broken})
+        problems = {**broken, **self.broken}
+        for folder in self.store.folders:  # These become reasons, which get published.
+            problems = {index: problem.replace(f"{folder}{os.sep}", "") for index, problem in problems.items()}
+        return replace(self, episodes=whole, broken=problems)
 
     def span(self, episode: Episode, camera: str) -> Span:
         video = episode.videos[camera]

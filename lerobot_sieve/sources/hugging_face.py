@@ -31,6 +31,10 @@ class MemoryStore(Store):
         self.origin = Origin(rows.info.dataset_name or "dataset")
         self.names = frozenset(parts)
 
+    @property
+    def folders(self) -> list[Path]:
+        return []
+
     def path(self, name: str) -> Path:
         """An image held by path. The caller built this dataset, so its paths are the caller's own."""
         if not Path(name).is_file():

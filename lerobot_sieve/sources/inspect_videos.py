@@ -21,7 +21,7 @@ def inspect_videos(dataset: Dataset, cameras: Iterable[str]) -> Dataset:
         try:
             return probe(dataset.store.path(name))
         except SieveError as error:
-            return SieveError(str(error).removeprefix(f"{dataset.store.root}/"))
+            return error
 
     dataset.store.fetch(files)
     facts = dict(zip(files, list(track(thread_map(probed, files), "Checking videos", len(files))), strict=True))

@@ -63,6 +63,11 @@ class Store:
             found += [f"{prefix}/{name}".removeprefix("./") for name in files if not name.startswith(".")]
         return frozenset(found)
 
+    @property
+    def folders(self) -> list[Path]:
+        """What must not be written to."""
+        return [self.root]
+
     def fetch(self, names: Iterable[str]) -> None:
         """Have these files ready. A step calls this once with all that it needs."""
 

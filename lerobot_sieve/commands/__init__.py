@@ -1,0 +1,1 @@
+"""The command line: flags in, a verb called, a summary out."""

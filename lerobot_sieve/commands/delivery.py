@@ -1,0 +1,88 @@
+"""Put a new dataset where the flags say: in a folder, on the Hub, or both."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lerobot_sieve.cache import cache_folder
+from lerobot_sieve.commands.places import DestinationFlags
+from lerobot_sieve.errors import SieveError
+from lerobot_sieve.settings import PushSettings
+from lerobot_sieve.sources.opening import HUB_ID, lerobot_home
+from lerobot_sieve.sources.store import Store, check_name
+from lerobot_sieve.text import printable, size_text
+from lerobot_sieve.writers.atomic import check_destination
+
+
+class Delivery:
+    """Making one checks the destination and the Hub's permissions, so that no long work is wasted."""
+
+    def __init__(self, flags: DestinationFlags, source: Store, cache_dir: Path | None = None) -> None:
+        self.flags, self.folder, self.cache = flags, flags.new_root, cache_folder(cache_dir)
+        if flags.new_repo_id is not None and not HUB_ID.fullmatch(check_name(flags.new_repo_id)):
+            raise SieveError(f"--new_repo_id={flags.new_repo_id} is not of the form OWNER/NAME.")
+        # With a push there is no copy under lerobot's home, where it would shadow every revision of that repo.
+        if self.folder is None and flags.new_repo_id and not flags.push_to_hub:
+            self.folder = lerobot_home() / flags.new_repo_id
+        if self.folder is not None:
+            self.folder = check_destination(self.folder, source.folders, "--new_root")
+        if flags.push_to_hub:
+            from lerobot_sieve.hub.publishing import check_target
+
+            check_target(flags.part(PushSettings), flags.format, source.origin.is_public)
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.folder is not None or self.flags.push_to_hub
+
+    def deliver(self, write: Callable[[Path, str], object]) -> dict[str, Any] | None:
+        """Returns the `--dataset.*` flags by which a trainer finds the result, if one can."""
+        if self.folder is not None:
+            return self._write_and_push(write, self.folder)
+        self.cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.cache, prefix="outgoing-") as scratch:
+            folder = Path(scratch, "dataset")
+            found_by = self._write_and_push(write, folder)
+            if (folder / "report.html").exists():
+                show(f"Report: {shutil.move(folder / 'report.html', report_path(self.cache, str(self.flags.new_repo_id)))}")
+            return found_by
+
+    def _write_and_push(self, write: Callable[[Path, str], object], folder: Path) -> dict[str, Any] | None:
+        write(folder, self.flags.format)
+        size = size_text(sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()))
+        local = {"repo_id": self.flags.new_repo_id or "local/dataset", "root": folder.absolute()} if self.folder else None
+        if self.folder:
+            show(f"Wrote {size} to {folder}")
+            if (folder / "report.html").exists():
+                show(f"Report: {folder / 'report.html'}")
+        if not self.flags.push_to_hub:
+            return local
+        from lerobot_sieve.commands.push import push_and_show
+
+        try:
+            return push_and_show(folder, self.flags.part(PushSettings)) or local
+        except SieveError as error:
+            remedy = f" The dataset is whole in {folder}, so `lerobot-sieve push` can finish this." if self.folder else ""
+            raise SieveError(f"{error}{remedy}") from error
+
+
+def report_path(cache: Path, name: str) -> Path:
+    (cache / "reports").mkdir(parents=True, exist_ok=True)
+    return cache / "reports" / f"{name.replace('/', '--')}.html"
+
+
+def show(text: object = "") -> None:
+    """Results go to standard output, and progress to standard error."""
+    print(printable(text), flush=True)
+
+
+def show_table(header: list[str], rows: list[list[object]], limit: int = 20) -> None:
+    """The first column is text and the rest are numbers."""
+    cells = [header] + [[" ".join(str(row[0]).split())[:60] or "(no task)", *map(str, row[1:])] for row in rows[:limit]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *others in cells:
+        show("  ".join([first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))]))
+    if len(rows) > limit:
+        show(f"and {len(rows) - limit} more")

@@ -1,0 +1,54 @@
+"""`lerobot-sieve select`."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from lerobot_sieve.commands.flags import parse
+from lerobot_sieve.commands.places import DestinationFlags, SourceFlags
+from lerobot_sieve.settings import SelectSettings
+from lerobot_sieve.text import shell_command
+
+if TYPE_CHECKING:
+    from lerobot_sieve.verbs.selection import Selection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(DestinationFlags, SelectSettings, SourceFlags):
+    """Keep the demonstrations that teach most. With no destination, decide and report but write no dataset."""
+
+
+def run(arguments: list[str]) -> None:
+    flags = parse(Flags, "select", arguments)
+    from lerobot_sieve.commands.delivery import Delivery, report_path, show
+    from lerobot_sieve.sources.opening import open_dataset
+    from lerobot_sieve.verbs.select import select_from
+
+    source = open_dataset(flags.source, flags.revision)
+    delivery = Delivery(flags, source.store, flags.cache_dir)
+    selection = select_from(source, flags.part(SelectSettings))
+    _show_kept(selection)
+    found_by: dict[str, Any] | None
+    if delivery.is_wanted:
+        found_by, version = delivery.deliver(selection.write), flags.format
+    else:
+        origin, version = source.store.origin, source.info["codebase_version"]
+        show(f"Report: {selection.write_report(report_path(delivery.cache, origin.name))}")
+        show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
+        root = delivery.cache / "training" / origin.commit if origin.commit else source.store.root
+        found_by = {"repo_id": flags.repo_id or "local/dataset", "revision": origin.commit, "root": root, "episodes": selection.episodes}
+    if found_by and version == "v3.0":
+        show(f"\nTrain on it:\n  {shell_command('lerobot-train', {'dataset': found_by, 'policy.type': 'act', 'policy.push_to_hub': False})}")
+    elif not delivery.is_wanted:
+        show(f"\nlerobot reads only v3.0. In a trainer that reads {version}, keep these:")
+        show(shell_command("", {"dataset.episodes": selection.episodes}).rjust(2))
+
+
+def _show_kept(selection: "Selection") -> None:
+    from lerobot_sieve.commands.delivery import show, show_table
+
+    rows = selection.table.select(["task", "kept", "length"]).to_pydict()
+    totals, kept = Counter(rows["task"]), Counter(task for task, is_kept in zip(rows["task"], rows["kept"], strict=True) if is_kept)
+    frames = sum(length for length, is_kept in zip(rows["length"], rows["kept"], strict=True) if is_kept)
+    show_table(["task", "kept", "of"], [[task, kept[task], total] for task, total in totals.most_common()])
+    show(f"\nKept {kept.total()} of {totals.total()} episodes, and {frames:,} of {sum(rows['length']):,} frames.")

@@ -1,0 +1,42 @@
+"""`recipe.json`: how a subset, pool, manifest or mix was made. It is published, so it holds no local path."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from lerobot_sieve import __version__
+from lerobot_sieve.errors import SieveError
+from lerobot_sieve.settings import Settings
+
+FORMAT_VERSION = 1
+DATASET_RECIPE = "meta/sieve/recipe.json"
+SELECTION_TABLE = "meta/sieve/selection.parquet"
+LOCAL_SETTINGS = ("device", "cache_dir", "engine", "human_root")
+Recipe = dict[str, Any]
+
+
+def make_recipe(kind: str, settings: Settings, **entries: Any) -> Recipe:
+    public = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
+    recipe = {"format_version": FORMAT_VERSION, "kind": kind, "package_version": __version__, "settings": public, **entries}
+    return json.loads(json.dumps(recipe, default=lambda value: value.name if isinstance(value, Path) else value.tolist()))
+
+
+def write_recipe(path: Path, recipe: Recipe) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(json.dumps(recipe, indent=2))
+    partial.replace(path)
+
+
+def read_recipe(path: Path, kinds: tuple[str, ...], remedy: str) -> Recipe:
+    try:
+        recipe = json.loads(path.read_bytes())
+        version, kind = int(recipe["format_version"]), recipe["kind"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SieveError(f"Cannot read {path}. {remedy}") from error
+    if version > FORMAT_VERSION:
+        raise SieveError(f"{path} has format version {version}. Upgrade lerobot-sieve to open it.")
+    if kind not in kinds:
+        raise SieveError(f"{path} describes a {kind}. {remedy}")
+    return recipe

@@ -1,0 +1,2 @@
+def selection_page(selection):
+    return ""

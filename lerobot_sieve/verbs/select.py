@@ -1,0 +1,128 @@
+"""`select`: rank a dataset's episodes, and keep the best."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lerobot_sieve.cache import Cache, digest
+from lerobot_sieve.errors import SieveError, abridged
+from lerobot_sieve.progress import say
+from lerobot_sieve.selection import baselines
+from lerobot_sieve.selection.ranking import Ranking, numbered, pinned_first
+from lerobot_sieve.settings import EncoderSettings, SelectSettings
+from lerobot_sieve.sources.dataset import Dataset
+from lerobot_sieve.sources.inspect_rows import inspect_rows
+from lerobot_sieve.sources.inspect_videos import inspect_videos
+from lerobot_sieve.sources.opening import Source, open_dataset, refuse_broken
+from lerobot_sieve.verbs.selection import Selection
+from lerobot_sieve.writers.atomic import check_apart
+
+if TYPE_CHECKING:
+    from lerobot_sieve.encoders.segments import Encoder
+    from lerobot_sieve.verbs.describing import Description, Embeddings
+
+
+MAX_REMEMBERED_BYTES = 9 * 10**8  # SQLite holds no larger value.
+
+
+def select(
+    source: Source,
+    keep: float | None = None,
+    *,
+    revision: str | None = None,
+    encoder: "EncoderSettings | Encoder | None" = None,
+    embeddings: "Embeddings | None" = None,
+    episode_column: str | None = None,
+    fps: float | None = None,
+    **settings: Any,
+) -> Selection:
+    """Choose the episodes that teach most. Nothing is written until `Selection.write`.
+
+    Args:
+        source: A folder, a Hub id, a LeRobotDataset, or a datasets.Dataset with an episode column.
+        keep: The fraction of the episodes to keep.
+        revision: Of a dataset on the Hub.
+        encoder: Settings of V-JEPA 2, or your own encoder.
+        embeddings: Ready features, in place of an encoder: a column's name, or an array for each episode index.
+        episode_column, fps: Of a datasets.Dataset, where they cannot be found.
+        settings: Any other field of SelectSettings. These are the flags of `lerobot-sieve select`.
+    """
+    own_encoder = None if isinstance(encoder, EncoderSettings) else encoder
+    if own_encoder is not None and (isinstance(own_encoder, str) or not hasattr(own_encoder, "encode")):
+        raise SieveError("encoder must be an EncoderSettings, or have a method encode(clips).")
+    chosen = SelectSettings(keep=keep, encoder=encoder if isinstance(encoder, EncoderSettings) else EncoderSettings(), **settings)
+    return select_from(open_dataset(source, revision, episode_column, fps), chosen, own_encoder, embeddings)
+
+
+def select_from(
+    source: Dataset, settings: SelectSettings, encoder: "Encoder | None" = None, embeddings: "Embeddings | None" = None
+) -> Selection:
+    if settings.cache_dir and any(Path(settings.cache_dir).resolve().is_relative_to(f) for f in source.store.folders):
+        check_apart(Path(settings.cache_dir), source.store.folders, "--cache_dir")
+    dataset, description = _eligible(source, settings), None
+    if settings.method in ("random", "shortest"):
+        # The Hub's metadata is enough to decide on, so only the episodes that are kept get downloaded.
+        if not dataset.store.is_remote or settings.skip_broken or not all(e.length for e in dataset.episodes):
+            dataset = inspect_rows(dataset)
+            dataset = inspect_videos(dataset, dataset.video_keys)
+            refuse_broken(dataset, settings.skip_broken)
+        lengths = np.array([episode.length for episode in dataset.episodes])
+        is_random = settings.method == "random"
+        ranking = baselines.rank_at_random(len(lengths), settings.seed) if is_random else baselines.rank_shortest(lengths, _tasks(dataset))
+        ranking = replace(ranking, order=pinned_first(ranking.order, _pinned(dataset, settings)))
+    else:
+        from lerobot_sieve.verbs.describing import describe
+
+        description = describe(dataset, settings, encoder, embeddings)
+        dataset, ranking = description.dataset, _remembered_ranking(description, settings)
+    if (settings.keep_episodes or 0) > len(dataset.episodes):
+        say(f"--keep_episodes={settings.keep_episodes} is more than there are: keeping all {len(dataset.episodes)}.")
+    return Selection(source, dataset, ranking, settings, description)
+
+
+def _eligible(dataset: Dataset, settings: SelectSettings) -> Dataset:
+    present = {episode.index for episode in dataset.episodes}
+    for flag in ("episodes", "exclude_episodes", "include_episodes"):
+        if absent := sorted(set(getattr(settings, flag) or ()) - present):
+            raise SieveError(f"--{flag}: there is no episode {abridged(absent)}. They run from {min(present)} to {max(present)}.")
+    pinned, excluded = set(settings.include_episodes or ()), set(settings.exclude_episodes or ())
+    if both := sorted(pinned & excluded):
+        raise SieveError(f"Episode {abridged(both)} is in both --include_episodes and --exclude_episodes. Choose one.")
+    eligible = (present if settings.episodes is None else set(settings.episodes) | pinned) - excluded
+    if not eligible:
+        raise SieveError("--episodes and --exclude_episodes leave nothing to choose from.")
+    return dataset.only(eligible)
+
+
+def _tasks(dataset: Dataset) -> np.ndarray:
+    return numbered([" ".join(episode.task.casefold().split()).rstrip(".") for episode in dataset.episodes])
+
+
+def _pinned(dataset: Dataset, settings: SelectSettings) -> np.ndarray:
+    if broken := sorted(dataset.broken.keys() & set(settings.include_episodes or ())):
+        raise SieveError(f"--include_episodes: episode {abridged(broken)} is broken. Repair it, or take it off the list.")
+    return np.flatnonzero(np.isin([episode.index for episode in dataset.episodes], list(settings.include_episodes or ())))
+
+
+def _remembered_ranking(description: "Description", settings: SelectSettings) -> Ranking:
+    """A ranking serves every budget, so another --keep only looks it up."""
+    dataset, movement = description.dataset, description.movement
+    pinned = _pinned(dataset, settings)
+    method_code = [path.read_bytes() for path in sorted(Path(baselines.__file__).parent.glob("*.py"))]
+    key = digest(*method_code, description.fingerprint(), settings.method, settings.seed, settings.paper, pinned.tobytes())
+    cache = Cache(settings.cache_dir, "rankings")
+    if (stored := cache.get(key)) is not None:
+        return Ranking.from_bytes(stored)
+    from lerobot_sieve.selection.deciding import decide
+    from lerobot_sieve.selection.gait import gait_of
+    from lerobot_sieve.selection.segments import reduce
+
+    say(f"Ranking {len(dataset.episodes)} episodes.")
+    segments = reduce(description.features, np.array([len(starts) + 1 for starts in movement.cuts]))
+    gait = gait_of(movement.positions, movement.commands, movement.starts, movement.flips)
+    ranking = decide(segments, gait, _tasks(dataset), pinned, settings)
+    if len(data := ranking.to_bytes()) < MAX_REMEMBERED_BYTES:
+        cache.update([(key, data)])
+    return ranking

@@ -1,0 +1,140 @@
+"""The result of `select`: a ranking, and a budget that cuts it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lerobot_sieve.errors import unknown_name
+from lerobot_sieve.recipes import DATASET_RECIPE, SELECTION_TABLE, Recipe, make_recipe, write_recipe
+from lerobot_sieve.selection.ranking import Ranking
+from lerobot_sieve.selection.reasons import PINNED, nearest_kept, reasons
+from lerobot_sieve.settings import FORMATS, Budget, SelectSettings
+from lerobot_sieve.sources.columns import from_lists, from_numpy, from_texts, table_of, with_nulls
+from lerobot_sieve.sources.dataset import Dataset
+from lerobot_sieve.sources.inspect_rows import inspect_rows
+from lerobot_sieve.sources.inspect_videos import inspect_videos
+from lerobot_sieve.sources.opening import refuse_broken
+from lerobot_sieve.sources.provenance import provenance
+from lerobot_sieve.writers.atomic import check_apart, staged
+from lerobot_sieve.writers.subset import write_subset
+
+if TYPE_CHECKING:
+    from lerobot_sieve.verbs.describing import Description
+
+DEFAULT_KEEP = 0.5
+
+
+@dataclass(frozen=True, repr=False)
+class Selection:
+    source: Dataset  # Every episode, as the metadata lists it.
+    ranked: Dataset  # Those that competed.
+    ranking: Ranking
+    settings: SelectSettings
+    description: "Description | None" = None
+
+    def __repr__(self) -> str:
+        return f"<Selection of {len(self.episodes)} of the {len(self.source.episodes)} episodes of {self.source.store.origin.name}>"
+
+    @cached_property
+    def episodes(self) -> list[int]:
+        """The source's numbers of the episodes kept, ascending."""
+        return sorted(self.ranked.episodes[at].index for at in self.ranking.order[: self._count].tolist())
+
+    def with_budget(
+        self, keep: float | None = None, *, keep_episodes: int | None = None, keep_frames: float | None = None
+    ) -> "Selection":
+        """The same ranking, cut elsewhere. Nothing is recomputed."""
+        budget = Budget(keep=keep, keep_episodes=keep_episodes, keep_frames=keep_frames)
+        return replace(self, settings=replace(self.settings, **budget.values_of(Budget)))
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """A row for each source episode: whether it is kept, and why."""
+        ranking, count = self.ranking, self._count
+        indices = np.array([episode.index for episode in self.ranked.episodes])
+        position = {index: at for at, index in enumerate(indices.tolist())}
+        at = np.array([position.get(episode.index, -1) for episode in self.source.episodes])
+        episodes = [self.ranked.episodes[p] if p >= 0 else e for p, e in zip(at.tolist(), self.source.episodes, strict=True)]
+        kept = (at >= 0) & (ranking.ranks[at] < count)
+        why, pinned = reasons(ranking, count, self.settings.method, indices), set(self.settings.include_episodes or ())
+        excluded = set(self.settings.exclude_episodes or ())
+
+        def reason(index: int) -> str:
+            if index in position:
+                return PINNED if index in pinned else why[position[index]]
+            if index in self.ranked.broken:
+                return f"broken: {self.ranked.broken[index]}"
+            return "left out by --exclude_episodes" if index in excluded else "not in --episodes"
+
+        cuts = self.description.movement.cuts if self.description else [np.zeros(0, np.int64)]
+        patterns = np.split(ranking.primitives, np.cumsum([len(starts) + 1 for starts in cuts])[:-1])
+        described = at if self.description else np.full_like(at, -1)
+        columns = {
+            "source_episode_index": np.array([episode.index for episode in episodes]),
+            "kept": kept,
+            "episode_index": with_nulls(from_numpy(np.arange(count)), np.where(kept, np.cumsum(kept) - 1, -1)),
+            "rank": with_nulls(from_numpy(ranking.ranks), at),
+            "task": from_texts([episode.task for episode in episodes]),
+            "length": np.array([episode.length for episode in episodes]),
+            "cuts": with_nulls(from_lists(cuts), described),
+            "pattern": with_nulls(from_lists(patterns), described),
+            "reason": from_texts([reason(episode.index) for episode in episodes]),
+            "nearest_kept": with_nulls(from_numpy(indices), np.where(at >= 0, nearest_kept(ranking, count)[at], -1)),
+        }
+        scores = {name: with_nulls(from_numpy(values), at) for name, values in ranking.scores.items() if name != "fault"}
+        return table_of(columns | scores)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        found: dict[str, Any] = {}
+        settings = self.settings
+        if self.description:
+            found = {"described_by": self.description.described_by, "grippers": self.description.movement.grippers}
+        if Path(settings.encoder.model).expanduser().is_dir():
+            settings = replace(settings, encoder=replace(settings.encoder, model=Path(settings.encoder.model).name))
+        return make_recipe("subset", settings, source=provenance(self.source), **found)
+
+    def write(self, root: str | Path, format: str = "v3.0") -> Path:
+        """Write the kept episodes as a new LeRobot dataset, with this table, the recipe and the report."""
+        if format not in FORMATS:
+            raise unknown_name("--format", format, FORMATS)
+        with staged(Path(root), self.source.store.folders, "--new_root") as folder:
+            kept = inspect_rows(replace(self.ranked.only(self.episodes), broken={}))
+            kept = inspect_videos(kept, kept.video_keys)
+            refuse_broken(kept)
+            write_subset(folder, kept, format)
+            true = {episode.index: episode for episode in kept.episodes}  # From the Hub, only these have been read.
+            ranked = replace(self.ranked, episodes=[true.get(episode.index, episode) for episode in self.ranked.episodes])
+            written = replace(self, ranked=ranked)
+            vars(written)["_count"] = self._count
+            write_recipe(folder / DATASET_RECIPE, self.recipe | {"format": format})
+            pq.write_table(written.table, folder / SELECTION_TABLE)
+            written.write_report(folder / "report.html")
+        return Path(root).expanduser()
+
+    def write_report(self, path: str | Path) -> Path:
+        from lerobot_sieve.report.selection import selection_page
+
+        file = Path(path).expanduser()
+        check_apart(file, self.source.store.folders, "The report")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(selection_page(self), encoding="utf-8")
+        return file
+
+    @cached_property
+    def _count(self) -> int:
+        settings, total = self.settings, len(self.ranking.order)
+        if settings.keep_frames is not None:
+            frames = np.cumsum([self.ranked.episodes[at].length for at in self.ranking.order.tolist()])
+            count = int(np.searchsorted(frames, settings.keep_frames * frames[-1] + 1e-6, side="right"))
+        elif settings.keep_episodes is not None:
+            count = int(settings.keep_episodes)
+        else:
+            count = int((settings.keep or DEFAULT_KEEP) * total + 0.5)
+        pinned = len(set(settings.include_episodes or ()))
+        return min(max(count, pinned, 1), total)

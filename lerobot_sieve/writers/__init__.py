@@ -1,0 +1,1 @@
+"""One dataset writer with two layouts, fed by subsets and mixes alike."""

@@ -1,0 +1,33 @@
+"""What the writer is given."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lerobot_sieve.sources.features import Features
+from lerobot_sieve.sources.side_files import Stats
+from lerobot_sieve.video.clip import Clip
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    fps: float
+    features: Features  # All but the standard columns, which the writer makes.
+    tasks: list[str]
+    episode_count: int
+    info: dict[str, Any] = field(default_factory=dict)  # robot_type, and the like.
+    files: dict[str, bytes] = field(default_factory=dict)
+    # For each column that human episodes cannot fill, the position from which their values are placeholders.
+    placeholders: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class OutgoingEpisode:
+    task_indices: np.ndarray  # One for each row.
+    columns: dict[str, np.ndarray | pa.Array]
+    clips: dict[str, Clip]  # Each stands alone.
+    camera_stats: dict[str, Stats]  # Cameras that show filler have none.
+    extras: dict[str, Any] = field(default_factory=dict)
+    is_human: bool = False

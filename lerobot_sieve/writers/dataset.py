@@ -1,0 +1,138 @@
+"""Write episodes as a LeRobot dataset."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lerobot_sieve.progress import track
+from lerobot_sieve.sources.columns import is_image, table_of
+from lerobot_sieve.sources.features import camera_keys, is_depth
+from lerobot_sieve.sources.side_files import Stats
+from lerobot_sieve.sources.store import check_name
+from lerobot_sieve.video.copy import VideoFile, declared_facts
+from lerobot_sieve.writers import layouts
+from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.writers.layouts import LAYOUTS, Contents, Layout, Placed
+from lerobot_sieve.writers.stats import ColumnStats, pooled_camera_stats
+
+STANDARD_FEATURES = {
+    name: {"dtype": "float32" if name == "timestamp" else "int64", "shape": [1], "names": None}
+    for name in ("timestamp", "frame_index", "episode_index", "index", "task_index")
+}
+
+
+class Shard:
+    """One parquet file, and one video file for each camera."""
+
+    def __init__(self, folder: Path, layout: Layout, number: int, rows: pa.Table, first: OutgoingEpisode, fps: float) -> None:
+        self.number, self.fps, self.frames, self._data_bytes = number, fps, 0, 0
+        path = folder / layout.file(number)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Only images are described for `datasets`: its own description of lists is one that older versions reject.
+        images = {field.name: {"_type": "Image"} for field in rows.schema if is_image(field.type)}
+        metadata = {"huggingface": json.dumps({"info": {"features": images}})} if images else None
+        self._rows = pq.ParquetWriter(path, rows.schema.with_metadata(metadata or {}), use_dictionary=False)
+        self._videos = {key: VideoFile(folder / layout.file(number, key), clip, fps) for key, clip in first.clips.items()}
+
+    def takes(self, episode: OutgoingEpisode) -> bool:
+        is_short = (self.frames + len(episode.task_indices)) / self.fps <= layouts.MAX_VIDEO_SECONDS
+        return self._data_bytes < layouts.MAX_DATA_MB * 2**20 and all(
+            is_short and video.size < layouts.MAX_VIDEO_MB * 2**20 and video.takes(episode.clips[key])
+            for key, video in self._videos.items()
+        )
+
+    def append(self, rows: pa.Table, episode: OutgoingEpisode) -> None:
+        self._rows.write_table(rows)
+        for key, video in self._videos.items():
+            video.append(episode.clips[key])
+        self.frames += len(rows)
+        self._data_bytes += rows.nbytes
+
+    def close(self) -> None:
+        self._rows.close()
+        for video in self._videos.values():
+            video.close()
+
+
+def write_dataset(folder: Path, blueprint: Blueprint, episodes: Iterable[OutgoingEpisode], version: str) -> None:
+    layout, fps = LAYOUTS[version], blueprint.fps
+    features = blueprint.features | STANDARD_FEATURES
+    numeric: dict[str, ColumnStats] = {}
+    cameras: dict[str, list[Stats | None]] = {key: [] for key in camera_keys(features)}
+    placed: list[Placed] = []
+    video_facts: dict[str, dict[str, Any]] = {}
+    shard, total_frames = None, 0
+    for episode in track(episodes, "Writing episodes", blueprint.episode_count):
+        columns = episode.columns | _standard_columns(episode, len(placed), total_frames, fps)
+        rows = table_of(columns)
+        if shard is None or not (layout.shares_files and shard.takes(episode)):
+            if shard is not None:
+                shard.close()
+            shard = Shard(folder, layout, shard.number + 1 if shard else 0, rows, episode, fps)
+            if not episode.is_human and not video_facts:
+                video_facts = {key: declared_facts(clip, fps) for key, clip in episode.clips.items()}
+        tasks = [blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist())]
+        placed.append(Placed(list(dict.fromkeys(tasks)), len(rows), shard.number, shard.frames, episode.extras))
+        shard.append(rows, episode)
+        total_frames += len(rows)
+        for name, values in columns.items():
+            if isinstance(values, np.ndarray) and values.size:
+                if name not in numeric:
+                    numeric[name] = ColumnStats(folder, blueprint.placeholders.get(name))
+                numeric[name].add(values, episode.is_human)
+        for key, stats in cameras.items():
+            stats.append(episode.camera_stats.get(key))
+    assert shard is not None
+    shard.close()
+
+    finished = {name: stats.finish() for name, stats in numeric.items()}
+    finished |= {key: pooled for key, stats in cameras.items() if (pooled := pooled_camera_stats(stats))}
+    # When lerobot pools episodes, it takes anything with "image" in its name for a picture.
+    by_episode = {name: each for name, (_, each) in finished.items() if name in cameras or "image" not in name}
+    video_keys = [key for key in cameras if features[key]["dtype"] == "video"]
+    features |= {key: _with_video_facts(key, features[key], video_facts.get(key, {})) for key in video_keys}
+    meta = folder / "meta"
+    meta.mkdir(exist_ok=True)
+    for name, content in blueprint.files.items():
+        (folder / check_name(name)).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    totals = {name: {stat: value.tolist() for stat, value in total.items()} for name, (total, _) in finished.items()}
+    (meta / "stats.json").write_text(json.dumps(totals, indent=1))
+    info = {
+        "codebase_version": version,
+        "robot_type": None,
+        "total_episodes": len(placed),
+        "total_frames": total_frames,
+        "total_tasks": len(blueprint.tasks),
+        "chunks_size": layouts.FILES_PER_CHUNK,
+        **layout.write_metadata(meta, Contents(fps, blueprint.tasks, video_keys, placed, by_episode)),
+        "fps": fps,
+        "splits": {"train": f"0:{len(placed)}"},
+        "data_path": layout.data_path,
+        "video_path": layout.video_path if video_keys else None,
+        **blueprint.info,
+        "features": features,
+    }
+    (meta / "info.json").write_text(json.dumps(info, indent=4))
+
+
+def _standard_columns(episode: OutgoingEpisode, number: int, first_row: int, fps: float) -> dict[str, np.ndarray]:
+    frames = np.arange(len(episode.task_indices))
+    return {
+        "timestamp": (frames / fps).astype(np.float32),
+        "frame_index": frames,
+        "episode_index": np.full_like(frames, number),
+        "index": frames + first_row,
+        "task_index": episode.task_indices.astype(np.int64),
+    }
+
+
+def _with_video_facts(key: str, feature: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+    declared = {name: value for name, value in (feature.get("info") or {}).items() if not name.startswith("audio.")}
+    usual = {"video.channels": 3} if is_depth(key, feature) else {"video.channels": 3, "video.is_depth_map": False}
+    return feature | {"info": usual | declared | facts}
