@@ -29,6 +29,7 @@ class Trial:
 def run_trial(trial: Trial) -> dict:
     """Outcomes are stored by training set, so a rerun pays only for selections that have changed."""
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     pool, episodes = trial.pool, chosen_episodes(trial)
     stored = pool.folder / "outcomes" / f"{pool.split}-{pool.kind}-{trial.seed}-{zlib.crc32(repr(episodes).encode()):08x}.json"
     if not stored.exists():

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from lerobot_sieve.cache import cache_folder
+from lerobot_sieve.commands.output import show
 from lerobot_sieve.commands.places import DestinationFlags
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.settings import PushSettings
 from lerobot_sieve.sources.opening import HUB_ID, lerobot_home
 from lerobot_sieve.sources.store import Store, check_name
-from lerobot_sieve.text import printable, size_text
+from lerobot_sieve.text import size_text
 from lerobot_sieve.writers.atomic import check_destination
 
 
@@ -71,18 +72,3 @@ class Delivery:
 def report_path(cache: Path, name: str) -> Path:
     (cache / "reports").mkdir(parents=True, exist_ok=True)
     return cache / "reports" / f"{name.replace('/', '--')}.html"
-
-
-def show(text: object = "") -> None:
-    """Results go to standard output, and progress to standard error."""
-    print(printable(text), flush=True)
-
-
-def show_table(header: list[str], rows: list[list[object]], limit: int = 20) -> None:
-    """The first column is text and the rest are numbers."""
-    cells = [header] + [[" ".join(str(row[0]).split())[:60] or "(no task)", *map(str, row[1:])] for row in rows[:limit]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for first, *others in cells:
-        show("  ".join([first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))]))
-    if len(rows) > limit:
-        show(f"and {len(rows) - limit} more")

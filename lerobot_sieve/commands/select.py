@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from lerobot_sieve.commands.flags import parse
+from lerobot_sieve.commands.output import show, show_table, show_training
 from lerobot_sieve.commands.places import DestinationFlags, SourceFlags
 from lerobot_sieve.settings import SelectSettings
 from lerobot_sieve.text import shell_command
@@ -20,7 +21,7 @@ class Flags(DestinationFlags, SelectSettings, SourceFlags):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "select", arguments)
-    from lerobot_sieve.commands.delivery import Delivery, report_path, show
+    from lerobot_sieve.commands.delivery import Delivery, report_path
     from lerobot_sieve.sources.opening import open_dataset
     from lerobot_sieve.verbs.select import select_from
 
@@ -38,15 +39,13 @@ def run(arguments: list[str]) -> None:
         root = delivery.cache / "training" / origin.commit if origin.commit else source.store.root
         found_by = {"repo_id": flags.repo_id or "local/dataset", "revision": origin.commit, "root": root, "episodes": selection.episodes}
     if found_by and version == "v3.0":
-        show(f"\nTrain on it:\n  {shell_command('lerobot-train', {'dataset': found_by, 'policy.type': 'act', 'policy.push_to_hub': False})}")
+        show_training("Train on it:", "lerobot-train", found_by)
     elif not delivery.is_wanted:
         show(f"\nlerobot reads only v3.0. In a trainer that reads {version}, keep these:")
-        show(shell_command("", {"dataset.episodes": selection.episodes}).rjust(2))
+        show(shell_command("", {"dataset.episodes": selection.episodes}))
 
 
 def _show_kept(selection: "Selection") -> None:
-    from lerobot_sieve.commands.delivery import show, show_table
-
     rows = selection.table.select(["task", "kept", "length"]).to_pydict()
     totals, kept = Counter(rows["task"]), Counter(task for task, is_kept in zip(rows["task"], rows["kept"], strict=True) if is_kept)
     frames = sum(length for length, is_kept in zip(rows["length"], rows["kept"], strict=True) if is_kept)

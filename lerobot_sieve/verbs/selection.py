@@ -21,6 +21,7 @@ from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import refuse_broken
 from lerobot_sieve.sources.provenance import provenance
 from lerobot_sieve.writers.atomic import check_apart, staged
+from lerobot_sieve.writers.checksums import write_checksums
 from lerobot_sieve.writers.subset import write_subset
 
 if TYPE_CHECKING:
@@ -114,6 +115,7 @@ class Selection:
             vars(written)["_count"] = self._count
             write_recipe(folder / DATASET_RECIPE, self.recipe | {"format": format})
             pq.write_table(written.table, folder / SELECTION_TABLE)
+            write_checksums(folder)
             written.write_report(folder / "report.html")
         return Path(root).expanduser()
 

@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 from av.video.stream import VideoStream
 
 from lerobot_sieve.cache import file_stamp
@@ -85,3 +86,11 @@ def probe(path: Path) -> VideoFacts:
     if not tail or any(packet.is_corrupt for packet in tail) or seconds < declared - 2.5 / rate:
         raise SieveError(f"{path} is truncated")
     return VideoFacts(stream.width, stream.height, rate, seconds, stream.frames or round(seconds * rate))
+
+
+def frame_times(path: Path) -> np.ndarray:
+    """When each frame is shown, in seconds, ascending."""
+    stream = open_stream(path)
+    with naming_failures(path):
+        stamps = [packet.pts or 0 for packet in packets_from(stream, 0) if not packet.is_discard]
+    return np.sort(stamps) * float(tick_of(stream))

@@ -1,0 +1,1 @@
+"""Generated robots and people, for the demo, the tests and the benchmarks."""
