@@ -1,7 +1,7 @@
 """`recipe.json`: how a subset, pool, manifest or mix was made. It is published, so it holds no local path."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,17 @@ Recipe = dict[str, Any]
 
 
 def make_recipe(kind: str, settings: Settings, **entries: Any) -> Recipe:
-    public = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
+    public = {spec.name: getattr(settings, spec.name) for spec in fields(settings) if spec.name not in LOCAL_SETTINGS}
     recipe = {"format_version": FORMAT_VERSION, "kind": kind, "package_version": __version__, "settings": public, **entries}
-    return json.loads(json.dumps(recipe, default=lambda value: value.name if isinstance(value, Path) else value.tolist()))
+    return json.loads(json.dumps(recipe, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return asdict(value)
+    if isinstance(value, Path):
+        return value.name
+    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def write_recipe(path: Path, recipe: Recipe) -> None:

@@ -115,6 +115,7 @@ class MineSettings(Running):
     candidates: int = setting(100, "Human episodes recalled for each query.", within=(1, 2000))
     matches: int = setting(10, "Matches kept for each query, each from another episode.", within=(1, 2000))
     camera: str | None = setting(None, "The robot's head camera. Unset, found by name.")
+    human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
     robot: RobotSettings = field(default_factory=RobotSettings)
 

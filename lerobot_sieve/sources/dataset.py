@@ -63,7 +63,10 @@ class Dataset:
 
     def only(self, indices: Iterable[int]) -> "Dataset":
         wanted = set(indices)
-        return replace(self, episodes=[episode for episode in self.episodes if episode.index in wanted])
+        return self.with_episodes([episode for episode in self.episodes if episode.index in wanted])
+
+    def with_episodes(self, episodes: list[Episode]) -> "Dataset":
+        return replace(self, episodes=episodes)
 
     def without(self, broken: Mapping[int, str]) -> "Dataset":
         whole = [episode for episode in self.episodes if episode.index not in broken]

@@ -15,6 +15,7 @@ from lerobot_sieve.errors import SieveError
 from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, rate_of, tick_of
 
 TIME_TOLERANCE = 1e-3
+MAX_HALVINGS = 3
 # For each codec: the shift and mask that give a NAL unit's type, the types of slices, and those that reset the decoder.
 NAL_RULES = {"h264": (0, 0x1F, range(1, 6), (5,)), "hevc": (1, 0x3F, range(32), (19, 20))}
 
@@ -63,23 +64,29 @@ class Clip:
             total.update(memoryview(packet))
         return total.digest()
 
-    def frames(self, rows: Iterable[int]) -> Iterator[av.VideoFrame]:
-        """The frames of these rows, which must ascend. Packets that none of them depends on are not decoded."""
+    def frames(self, rows: Iterable[int], short_side: int | None = None) -> Iterator[av.VideoFrame]:
+        """The frames of these rows, which must ascend. Packets that none of them depends on are not decoded.
+
+        Given `short_side`, a codec that can decode at a fraction of its size does, down to that.
+        """
         wanted = [self.packets[number].pts for number in self.rows[list(rows)]]
         done = 0
         with naming_failures(self.name):
-            for frame in self._decode(set(wanted)):
+            for frame in self._decode(set(wanted), short_side):
                 while done < len(wanted) and frame.pts == wanted[done]:
                     yield frame
                     done += 1
         if done < len(wanted):
             raise SieveError(f"{self.name} is damaged: a frame does not decode")
 
-    def _decode(self, wanted: set[int | None]) -> Iterator[av.VideoFrame]:
+    def _decode(self, wanted: set[int | None], short_side: int | None) -> Iterator[av.VideoFrame]:
         decoder, source = av.CodecContext.create(self.stream.codec_context.name, "r"), self.stream.codec_context
         assert isinstance(decoder, VideoCodecContext)
         decoder.extradata, decoder.width, decoder.height = source.extradata, source.width, source.height
         decoder.thread_count = 1  # Clips are decoded side by side instead.
+        if short_side and self.codec == "mpeg4":
+            halvings = (min(source.width, source.height) // short_side).bit_length() - 1
+            decoder.options = {"lowres": str(min(max(halvings, 0), MAX_HALVINGS))}
         for run in self._runs(wanted):
             for packet in run:
                 if self.codec in NAL_RULES:

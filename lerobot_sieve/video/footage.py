@@ -26,8 +26,15 @@ class VideoFootage:
         """Identifies the frames wherever they are copied."""
         return digest(read_clip(self.span).digest(), self.rows.tobytes())
 
-    def frames(self) -> Iterator[av.VideoFrame]:
-        return read_clip(self.span).frames(self.rows)
+    def frame_addresses(self) -> list[bytes]:
+        video = file_stamp(self.span.path), self.span.start
+        return [digest(video, row) for row in self.rows.tolist()]
+
+    def at(self, positions: np.ndarray) -> "VideoFootage":
+        return VideoFootage(self.span, self.rows[positions])
+
+    def frames(self, short_side: int | None = None) -> Iterator[av.VideoFrame]:
+        return read_clip(self.span).frames(self.rows, short_side)
 
 
 @dataclass(frozen=True)
@@ -39,13 +46,19 @@ class ImageFootage:
 
     address = content
 
-    def frames(self) -> Iterator[av.VideoFrame]:
+    def frame_addresses(self) -> list[bytes]:
+        return [digest(image) for image in self.images]
+
+    def at(self, positions: np.ndarray) -> "ImageFootage":
+        return ImageFootage([self.images[position] for position in positions])
+
+    def frames(self, short_side: int | None = None) -> Iterator[av.VideoFrame]:
         return image_frames(self.images)
 
 
 Footage = VideoFootage | ImageFootage
 
 
-def pictures_of(footage: Footage, short_side: int | None = None) -> np.ndarray:
-    """(frames, height, width, 3) in uint8."""
-    return np.stack(list(to_arrays(footage.frames(), short_side)))
+def pictures_of(footage: Footage, short_side: int | None = None, pixels: str = "rgb24") -> np.ndarray:
+    """(frames, height, width, 3) in uint8, or with no last axis for "gray"."""
+    return np.stack(list(to_arrays(footage.frames(short_side), short_side, pixels)))

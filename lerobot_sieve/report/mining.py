@@ -1,0 +1,2 @@
+def mining_page(mined):
+    return ""

@@ -1,0 +1,101 @@
+"""Open anything that holds hands in motion as a Corpus."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lerobot_sieve.errors import SieveError
+from lerobot_sieve.sources.dataset import Dataset, Episode
+from lerobot_sieve.sources.egodex import EgoDex
+from lerobot_sieve.sources.features import choose_camera
+from lerobot_sieve.sources.hand_columns import HandColumns, find_hand_columns
+from lerobot_sieve.sources.inspect_rows import inspect_rows
+from lerobot_sieve.sources.lerobot import open_lerobot
+from lerobot_sieve.sources.opening import Source, open_dataset, open_store
+from lerobot_sieve.sources.provenance import provenance
+from lerobot_sieve.sources.recordings import Corpus, LeftOut, Recording
+from lerobot_sieve.video.footage import Footage
+
+
+def episode_name(index: int) -> str:
+    return f"episode_{index:06d}"
+
+
+@dataclass(frozen=True)
+class DatasetCorpus:
+    dataset: Dataset
+    camera: str | None
+    hands: HandColumns
+    source: dict[str, Any]
+
+    @property
+    def folders(self) -> list[Path]:
+        return self.dataset.store.folders
+
+    @cached_property
+    def episodes(self) -> dict[str, Episode]:
+        return {episode_name(episode.index): episode for episode in self.dataset.episodes}
+
+    def provenance(self) -> dict[str, Any]:
+        return self.source
+
+    def sizes(self) -> dict[str, int]:
+        return {name: e.length for name, e in self.episodes.items()} | dict.fromkeys(map(episode_name, self.dataset.broken), 0)
+
+    def has_video(self, name: str) -> bool:
+        video = self.episodes[name].videos.get(self.camera or "") if name in self.episodes else None
+        return self.camera is not None and (video is None or video.file in self.dataset.store.names)
+
+    def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]:
+        asked = list(names)
+        problems = {episode_name(index): problem for index, problem in self.dataset.broken.items()}
+        yield from (LeftOut(name, f"unreadable: {problems.get(name, 'it is missing')}") for name in asked if name not in self.episodes)
+        for episode, rows in self._only(asked).rows(self.hands.names):
+            try:
+                arrays = {key: np.asarray(self.dataset.conformed(episode, key, rows[key])) for key in self.hands.names}
+                yield Recording(episode_name(episode.index), episode.task, self.dataset.fps, self.hands.landmarks(arrays))
+            except (SieveError, ValueError) as error:
+                yield LeftOut(episode_name(episode.index), f"unreadable: {error}")
+
+    def footage(self, rows_of: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Footage | LeftOut]]:
+        filmed = {name: rows for name, rows in rows_of.items() if name in self.episodes and self.has_video(name)}
+        filmed = {name: rows for name, rows in filmed.items() if rows.max() < self.episodes[name].length}
+        yield from ((name, LeftOut(name, f"{name} has no such video")) for name in rows_of if name not in filmed)
+        if self.camera is not None:
+            chosen = self._only(filmed)
+            self.dataset.store.fetch(e.videos[self.camera].file for e in chosen.episodes if self.camera in e.videos)
+            names = [episode_name(episode.index) for episode in chosen.episodes]
+            rows = {self.episodes[name].index: filmed[name] for name in names}
+            yield from zip(names, chosen.footage(self.camera, rows), strict=True)
+
+    def _only(self, names: Iterable[str]) -> Dataset:
+        return self.dataset.with_episodes([self.episodes[name] for name in names if name in self.episodes])
+
+
+def open_corpus(
+    source: Source,
+    revision: str | None = None,
+    camera: str | None = None,
+    kinematics: Callable[[Dataset, bool], HandColumns | None] = lambda dataset, has_tracked_hands: None,
+) -> Corpus:
+    """`kinematics` may offer joint angles, in place of hands that are stored."""
+    if isinstance(source, str | Path):
+        store = open_store(source, revision)
+        if "meta/info.json" not in store.names:
+            if not any(name.endswith(".hdf5") for name in store.names):
+                raise SieveError(f"{source} has neither meta/info.json nor .hdf5 files. Point at a LeRobot or EgoDex folder.")
+            return EgoDex(store)
+        opened = open_lerobot(store)
+    else:
+        opened = open_dataset(source)
+    dataset = inspect_rows(opened)
+    stored = find_hand_columns(dataset.features)
+    hands = kinematics(dataset, stored is not None) or stored
+    if hands is None:
+        layouts = "a 4x4 column for each joint, 48 values of wrists and fingertips, or 21 keypoints a hand"
+        raise SieveError(f"{dataset.store.origin.name} has no tracked hands. They must be stored as {layouts}.")
+    return DatasetCorpus(dataset, choose_camera(dataset.features, camera), hands, provenance(opened))

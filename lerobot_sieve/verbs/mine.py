@@ -1,0 +1,222 @@
+"""`mine`: find the windows of a pool that move like a robot's demonstrations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lerobot_sieve.cache import Cache
+from lerobot_sieve.encoders.flow import DIRECTIONS, measure_flow
+from lerobot_sieve.encoders.sentences import embed_sentences
+from lerobot_sieve.errors import SieveError, abridged
+from lerobot_sieve.hands.kinematics import Kinematics, joint_columns
+from lerobot_sieve.hands.tracks import Tracks, tracks_of
+from lerobot_sieve.mining import rerank
+from lerobot_sieve.mining.cascade import Language, recall_and_rank
+from lerobot_sieve.mining.coverage import COVERED_SHARE, uncovered_moments
+from lerobot_sieve.mining.matches import Matches
+from lerobot_sieve.mining.pool import Pool
+from lerobot_sieve.mining.queries import Queries, queries_of
+from lerobot_sieve.mining.rank import DISTANCES
+from lerobot_sieve.mining.windows import RATE, STEPS
+from lerobot_sieve.progress import say, track
+from lerobot_sieve.recipes import Recipe, make_recipe, read_recipe, write_recipe
+from lerobot_sieve.selection.ranking import members_of, numbered
+from lerobot_sieve.settings import MineSettings
+from lerobot_sieve.sources.columns import from_numpy, from_texts, table_of
+from lerobot_sieve.sources.corpora import DatasetCorpus, open_corpus
+from lerobot_sieve.sources.inspect_videos import inspect_videos
+from lerobot_sieve.sources.opening import Source, refuse_broken
+from lerobot_sieve.sources.recordings import Corpus, LeftOut
+from lerobot_sieve.verbs.index import stored_sentences
+from lerobot_sieve.verbs.manifests import human_corpus, write_robot
+from lerobot_sieve.writers.atomic import check_destination, staged
+from lerobot_sieve.writers.pool import read_location, read_pool, stored_pose_index, write_location
+
+FINALISTS_PER_MATCH = 2
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """The robot's episodes."""
+
+    names: list[str]
+    indices: np.ndarray
+    tasks: list[str]
+    fps: np.ndarray
+    lengths: np.ndarray
+
+
+@dataclass(frozen=True, repr=False)
+class Mined:
+    robot: Corpus
+    human: Corpus | None
+    anchors: Anchors
+    queries: Queries
+    pool: Pool
+    found: Matches
+    stage_counts: dict[str, int]
+    recipe: Recipe
+
+    @cached_property
+    def matches(self) -> pa.Table:
+        """A row for each match that survives."""
+        found, episodes = self.found, self.queries.episodes[self.found.queries]
+        anchor = {"anchor_episode": self.anchors.indices[episodes], "anchor_frame": self._anchor_frames(0)[found.queries]}
+        scores = {name: getattr(found, name) for name in ("pose_distance", "language_similarity", "recall_score")}
+        scores |= {f"{name}_distance": found.distances[:, at] for at, name in enumerate(DISTANCES)}
+        scores |= {name: getattr(found, name) for name in ("rank_score", "flow_similarity", "quality")}
+        return table_of(anchor | self._human_columns(found.starts) | {k: v.astype(np.float32) for k, v in scores.items()})
+
+    @cached_property
+    def windows(self) -> pa.Table:
+        """A row for each distinct window that was mined."""
+        best, weights = self.found.windows()
+        tasks = from_texts(self.anchors.tasks).take(from_numpy(self.queries.episodes[self.found.queries[best]]))
+        return table_of(self._human_columns(self.found.starts[best]) | {"weight": weights, "anchor_task": tasks})
+
+    @cached_property
+    def coverage(self) -> pa.Table:
+        """A row for each of the robot's tasks."""
+        tasks = numbered(self.anchors.tasks)
+        asked, matched = (np.bincount(tasks[self.queries.episodes], w, tasks.max() + 1).astype(int) for w in (None, self._is_matched))
+        names = from_texts(list(dict.fromkeys(self.anchors.tasks)))
+        return table_of({"task": names, "queries": asked, "matched": matched, "covered": matched >= np.maximum(COVERED_SHARE * asked, 1)})
+
+    @cached_property
+    def uncovered(self) -> pa.Table:
+        """A row for each stretch of the robot's motion that nothing matches."""
+        episodes, first, last = uncovered_moments(self.queries.episodes, self._anchor_frames(0), self._anchor_frames(STEPS), self._is_matched).T
+        tasks = from_texts(self.anchors.tasks).take(from_numpy(episodes))
+        return table_of({"anchor_episode": self.anchors.indices[episodes], "task": tasks, "first_frame": first, "last_frame": last})
+
+    def write(self, output_dir: str | Path) -> Path:
+        from lerobot_sieve.report.mining import mining_page
+
+        human_folders = self.human.folders if self.human else []
+        with staged(Path(output_dir), [*self.robot.folders, *human_folders], "--output_dir") as folder:
+            for name in ("matches", "windows", "coverage", "uncovered"):
+                pq.write_table(getattr(self, name), folder / f"{name}.parquet")
+            write_recipe(folder / "recipe.json", self.recipe)
+            write_location(folder, human_folders)
+            if isinstance(self.robot, DatasetCorpus) and isinstance(self.robot.hands.landmarks, Kinematics):
+                write_robot(folder, self.robot.hands.landmarks)
+            (folder / "report.html").write_text(mining_page(self), encoding="utf-8")
+        return Path(output_dir).expanduser()
+
+    @cached_property
+    def _is_matched(self) -> np.ndarray:
+        return np.bincount(self.found.queries, minlength=len(self.queries)) > 0
+
+    def _anchor_frames(self, steps_later: int) -> np.ndarray:
+        return np.rint((self.queries.steps + steps_later) * self.anchors.fps[self.queries.episodes] / RATE).astype(np.int64)
+
+    def _human_columns(self, starts: np.ndarray) -> dict[str, Any]:
+        pool, episodes = self.pool, self.pool.episode_of(starts)
+        scale, taken = pool.fps[episodes] / RATE, from_numpy(episodes)
+        return {
+            "source": from_texts(pool.names).take(taken),
+            "start_frame": np.rint(pool.step_in_episode(starts) * scale).astype(np.int64),
+            "length": np.rint(STEPS * scale).astype(np.int64),
+            "source_length": pool.lengths[episodes],
+            "instruction": from_texts(pool.instructions).take(taken),
+        }
+
+
+def mine(
+    source: Source, pool: str | Path, output_dir: str | Path | None = None, *, revision: str | None = None, **settings: Any
+) -> Mined:
+    """Mine a pool made by `index`, with the robot's episodes as queries. `settings` are the fields of MineSettings."""
+    chosen, folder = MineSettings(**settings), Path(pool).expanduser()
+    pool_recipe = read_recipe(folder / "recipe.json", ("pool",), "--pool must be a folder made by `lerobot-sieve index`.")
+    if output_dir is not None:
+        check_destination(Path(output_dir), [folder, *filter(None, [read_location(folder)])], "--output_dir")
+    windows = read_pool(folder)
+    robot = _checked_robot(open_corpus(source, revision, chosen.camera, partial(joint_columns, settings=chosen.robot)), chosen)
+    if output_dir is not None:
+        check_destination(Path(output_dir), robot.folders, "--output_dir")
+    human = human_corpus(chosen.human_root, folder, pool_recipe["source"], pool_recipe["settings"]["camera"], chosen.rerank)
+    anchors, queries = _read_queries(robot, chosen)
+
+    language = Language(
+        numbered(anchors.tasks)[queries.episodes],
+        embed_sentences(list(dict.fromkeys(anchors.tasks)), chosen.cache_dir, chosen.device),
+        numbered(windows.instructions),
+        stored_sentences(folder, windows, chosen),
+    )
+    can_rerank = chosen.rerank and any(map(robot.has_video, anchors.names))
+    if chosen.rerank and not can_rerank:
+        say("The robot's dataset has no video, so optical flow cannot check the matches.")
+    count = chosen.matches * (FINALISTS_PER_MATCH if can_rerank else 1)
+    found, recalled = recall_and_rank(windows, queries, language, partial(stored_pose_index, folder, windows), chosen.candidates, count)
+    counts = {"queries": len(queries), "recalled": recalled, "ranked": len(found)}
+    if can_rerank and human is not None:
+        found = found[found.quality >= chosen.min_quality]  # Flow only lowers quality, so the rest need no decoding.
+        describe = partial(_flow_descriptors, cache=Cache(chosen.cache_dir, "flow"), engine=chosen.engine)
+        seen_by_robot = describe(robot, anchors, queries.episodes[found.queries], queries.steps[found.queries])
+        seen_by_human = describe(human, windows, windows.episode_of(found.starts), windows.step_in_episode(found.starts))
+        if unreadable := sorted({windows.names[at] for at in windows.episode_of(found.starts[np.isnan(seen_by_human).any(1)])}):
+            say(f"Leaving out human episodes whose video cannot be read: {abridged(unreadable)}.")
+        found = rerank.reranked(found, seen_by_robot, seen_by_human, chosen.matches)
+        counts["re-ranked"] = len(found)
+    found = found[found.quality >= chosen.min_quality]
+    counts["good enough"] = len(found)
+    found = found.within(max(1, int(chosen.keep * windows.window_count)))
+    counts["within --keep"] = len(found)
+
+    preset = chosen.robot.preset and Path(chosen.robot.preset).stem
+    files = [chosen.robot.urdf] if isinstance(chosen.robot.urdf, str | Path) else chosen.robot.urdf
+    public = replace(chosen, robot=replace(chosen.robot, preset=preset, urdf=files and [Path(file) for file in files]))
+    human_source = pool_recipe["source"] | {"camera": pool_recipe["settings"]["camera"]}
+    recipe = make_recipe("mined", public, source=robot.provenance(), human=human_source, sentence_model=pool_recipe["sentence_model"], stage_counts=counts)
+    mined = Mined(robot, human, anchors, queries, windows, found, counts, recipe)
+    if output_dir is not None:
+        mined.write(output_dir)
+    return mined
+
+
+def _checked_robot(robot: Corpus, settings: MineSettings) -> Corpus:
+    if not isinstance(robot, DatasetCorpus):
+        return robot
+    dataset = inspect_videos(robot.dataset, [robot.camera] if robot.camera and settings.rerank else [])
+    refuse_broken(dataset, settings.skip_broken)
+    return replace(robot, dataset=replace(dataset, broken={}))
+
+
+def _read_queries(robot: Corpus, settings: MineSettings) -> tuple[Anchors, Queries]:
+    names, read, broken = list(robot.sizes()), [], []
+
+    def episodes() -> Iterator[Tracks]:
+        for position, recording in enumerate(track(robot.read(names), "Reading the robot's hands", len(names))):
+            if isinstance(recording, LeftOut):
+                broken.append(f"{recording.name} is {recording.reason}")
+                continue
+            index = robot.episodes[recording.name].index if isinstance(robot, DatasetCorpus) else position
+            read.append((recording.name, index, recording.instruction, recording.fps, len(recording.landmarks.points)))
+            yield tracks_of(recording, RATE)
+        if broken and not (settings.skip_broken and read):
+            raise SieveError("\n  ".join(["Some robot episodes cannot be read. Repair them, or pass --skip_broken=true.", *broken]))
+
+    queries = queries_of(episodes(), settings.stride)
+    if not len(queries):
+        raise SieveError("No hand of the robot moves for a whole second, so there is nothing to match. Check --robot.preset.")
+    found_names, indices, tasks, fps, lengths = zip(*read, strict=True)
+    return Anchors(list(found_names), np.array(indices), list(tasks), np.array(fps), np.array(lengths)), queries
+
+
+def _flow_descriptors(
+    corpus: Corpus, listing: Anchors | Pool, episodes: np.ndarray, steps: np.ndarray, cache: Cache, engine: str
+) -> np.ndarray:
+    numbers = rerank.pair_numbers(steps)
+    groups = {int(episodes[members[0]]): members for members in members_of(episodes) if len(members)}
+    needed = {episode: np.unique(numbers[members]) for episode, members in groups.items()}
+    pairs = {listing.names[e]: rerank.pair_frames(wanted, listing.fps[e], listing.lengths[e]) for e, wanted in needed.items()}
+    flows, histograms = measure_flow(corpus, pairs, cache, engine), np.zeros((*numbers.shape, DIRECTIONS), np.float32)
+    for episode, members in groups.items():
+        histograms[members] = flows[listing.names[episode]][np.searchsorted(needed[episode], numbers[members])]
+    return rerank.descriptors(histograms)
