@@ -11,7 +11,7 @@ import numpy as np
 from lerobot_sieve.selection.ranking import members_of
 from lerobot_sieve.selection.segments import Segments, evenly
 
-MIN_TASK_SIZE, MAX_SIZE = 8, 600
+MIN_SIZE, MAX_SIZE = 8, 600
 LOOK_WIDTH = 32
 MAX_STAND_INS = 12
 
@@ -22,13 +22,13 @@ def looks_of(segments: Segments) -> np.ndarray:
     return np.hstack([main[segments.starts[:-1]], main[segments.starts[1:] - 1]])
 
 
-def sizeable_tasks(tasks: np.ndarray) -> np.ndarray:
-    """The tasks, with -1 for all that are too small to stand alone."""
-    return np.where(np.bincount(tasks)[tasks] >= MIN_TASK_SIZE, tasks, -1)
+def sizeable(groups: np.ndarray) -> np.ndarray:
+    """The groups, with -1 for all that are too small to stand alone."""
+    return np.where(np.bincount(groups + 1)[groups + 1] >= MIN_SIZE, groups, -1)
 
 
 def neighbourhoods(tasks: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
-    return [part for members in members_of(sizeable_tasks(tasks)) for part in _halved(members, points)]
+    return [part for members in members_of(sizeable(tasks)) for part in _halved(members, points)]
 
 
 def distances(points: np.ndarray) -> np.ndarray:

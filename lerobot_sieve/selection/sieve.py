@@ -12,16 +12,16 @@ from scipy import sparse
 from lerobot_sieve.selection.coverage import novelty
 from lerobot_sieve.selection.exposure import allocate
 from lerobot_sieve.selection.gait import Gait
-from lerobot_sieve.selection.neighbourhoods import MIN_TASK_SIZE, distances, looks_of, sizeable_tasks
+from lerobot_sieve.selection.neighbourhoods import distances, looks_of, sizeable
 from lerobot_sieve.selection.patterns import buckets_of, occurrences
 from lerobot_sieve.selection.primitives import ward_primitives
 from lerobot_sieve.selection.ranking import Ranking, place_in_group
 from lerobot_sieve.selection.reliability import PEERS, SOUND, judge
 from lerobot_sieve.selection.segments import Segments
 
-FLOOR = 0.6  # Of the share that a random draw would give.
-LOOK_WEIGHT = 0.5
-NOVELTY_POWER = 2
+TASK_FLOOR, BEHAVIOUR_FLOOR = 0.7, 0.4  # Of the share that a random draw would give.
+# The camera tells one scene from another, and the robot's path tells one start from another within a scene.
+PATH_WEIGHT_FOR_PEERS, LOOK_WEIGHT_FOR_NOVELTY = 0.25, 0.5
 
 
 def rank_by_sieve(segments: Segments, gait: Gait, tasks: np.ndarray, parts: list[np.ndarray]) -> Ranking:
@@ -31,30 +31,28 @@ def rank_by_sieve(segments: Segments, gait: Gait, tasks: np.ndarray, parts: list
     for members in parts:
         own = gait.of(members)
         by_look, by_path = (_in_peer_units(distances(points)) for points in (looks[members], own.paths.reshape(len(members), -1)))
-        reliability[members], faults[members] = judge(own, np.hypot(by_look, 0.5 * by_path))
-        gaps = novelty(np.hypot(LOOK_WEIGHT * by_look, by_path), reliability[members])
+        reliability[members], faults[members] = judge(own, np.hypot(by_look, PATH_WEIGHT_FOR_PEERS * by_path))
+        gaps = novelty(np.hypot(LOOK_WEIGHT_FOR_NOVELTY * by_look, by_path), reliability[members])
         is_sound = reliability[members] >= min(SOUND, reliability[members].max())
         fresh[members] = gaps / (gaps + np.median(gaps[is_sound]) + 1e-12)
 
     primitives = ward_primitives(segments)
     shares = sparse.hstack([_shared_out(family) for family in occurrences(primitives.labels, segments)], format="csr")
-    worth = reliability * (fresh + 1e-3) ** NOVELTY_POWER
+    worth = (reliability * (fresh + 1e-3)) ** 2
     order = allocate(shares, np.sqrt(worth @ shares), np.ones(count), worth)
     order = order[np.argsort(reliability[order] < SOUND, kind="stable")]
     buckets = buckets_of(primitives.labels, segments)
-    order = with_floors(order, [sizeable_tasks(tasks)])
+    behaviours = np.where(reliability >= SOUND, primitives.labels[segments.starts[:-1]], -1)
+    order = with_floor(with_floor(order, sizeable(behaviours), BEHAVIOUR_FLOOR), sizeable(tasks), TASK_FLOOR)
     scores = {"reliability": reliability, "novelty": fresh, "fault": faults.astype(bytes)}
     return Ranking(order, scores, primitives.labels, buckets, primitives.k_curve)
 
 
-def with_floors(order: np.ndarray, groupings: list[np.ndarray]) -> np.ndarray:
-    """Move episodes up until each group has about FLOOR of its share under every budget. Group -1 has no floor."""
-    ranks = np.argsort(order).astype(float)
-    for groups in groupings:
-        sizes = np.bincount(groups + 1)[groups + 1]
-        due = place_in_group(groups, order) * len(order) / (FLOOR * sizes) + 0.25 * len(order) / sizes
-        ranks = np.where(groups >= 0, np.minimum(ranks, due), ranks)
-    return order[np.argsort(ranks[order], kind="stable")]
+def with_floor(order: np.ndarray, groups: np.ndarray, floor: float) -> np.ndarray:
+    """Move episodes up until each group has about `floor` of its share under every budget. Group -1 has no floor."""
+    ranks, sizes = np.argsort(order), np.bincount(groups + 1)[groups + 1]
+    due = (place_in_group(groups, order) / floor + 0.25) * len(order) / sizes
+    return order[np.argsort(np.where(groups >= 0, np.minimum(ranks, due), ranks)[order], kind="stable")]
 
 
 def _in_peer_units(apart: np.ndarray) -> np.ndarray:
