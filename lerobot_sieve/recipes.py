@@ -12,6 +12,7 @@ from lerobot_sieve.settings import Settings
 FORMAT_VERSION = 1
 DATASET_RECIPE = "meta/sieve/recipe.json"
 SELECTION_TABLE = "meta/sieve/selection.parquet"
+MANIFEST_FOLDER = "meta/sieve/mined/"
 LOCAL_SETTINGS = ("device", "cache_dir", "engine", "human_root")
 Recipe = dict[str, Any]
 

@@ -9,6 +9,7 @@ from lerobot_sieve.errors import SieveError, unknown_name
 T = TypeVar("T")
 VJEPA = "facebook/vjepa2-vitl-fpc64-256"
 FORMATS = ("v3.0", "v2.1")
+MIX_DEFAULTS = {"human_share": 0.5, "chunk_size": 30, "layout": "shared"}
 
 
 def setting(default: T, help: str, choices: tuple[str, ...] = (), within: tuple[float, float] | None = None) -> T:
@@ -20,7 +21,7 @@ class Settings:
     def __post_init__(self) -> None:
         for spec in fields(self):
             value, choices, within = getattr(self, spec.name), spec.metadata.get("choices"), spec.metadata.get("within")
-            if choices and value not in choices:
+            if choices and value not in (*choices, spec.default):
                 raise unknown_name(f"--{spec.name}", value, choices)
             if within and value is not None and not within[0] <= value <= within[1]:
                 raise SieveError(f"--{spec.name} is {value}. Give a value from {within[0]:g} to {within[1]:g}.")
@@ -122,9 +123,11 @@ class MineSettings(Running):
 
 @dataclass(frozen=True, kw_only=True)
 class MixSettings(Settings):
-    human_share: float = setting(0.5, "Share of the training draws that go to human frames.", within=(0, 0.999))
-    chunk_size: int = setting(30, "Every human clip holds at least one action chunk this long.", within=(1, 1000))
-    layout: str = setting("shared", "joined appends the robot's own values, with a mask.", ("shared", "joined"))
+    """The first three, left unset, follow a published manifest if that is what is mixed."""
+
+    human_share: float | None = setting(None, "Share of the draws that go to human frames. Unset, 0.5.", within=(0, 0.999))
+    chunk_size: int | None = setting(None, "Each human clip holds an action chunk this long. Unset, 30.", within=(1, 1000))
+    layout: str | None = setting(None, "joined appends the robot's own values. Unset, shared.", ("shared", "joined"))
     human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from lerobot_sieve.checks.listing import Listing
 from lerobot_sieve.errors import SieveError, abridged
+from lerobot_sieve.mix_columns import MASKS
 from lerobot_sieve.sources import columns
 from lerobot_sieve.sources.dataset import RAGGED
 
@@ -75,7 +76,7 @@ def stats_problems(listing: Listing) -> Iterator[str]:
         if key not in stats:
             yield from [f"meta/stats.json lacks {key}."] if key.startswith(("action", "observation")) else []
             continue
-        mask = {"action": "sieve.action_mask", "observation.state": "sieve.state_mask"}.get(key, "")
+        mask = MASKS.get(key, "")
         count, total, low, high = 0, 0, np.inf, -np.inf
         for table in (listing.store.table(name, [key, mask]) for name in files):
             values = np.array(columns.to_numpy(table[key]), float).reshape(len(table), -1)

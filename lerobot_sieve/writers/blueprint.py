@@ -31,3 +31,4 @@ class OutgoingEpisode:
     camera_stats: dict[str, Stats]  # Cameras that show filler have none.
     extras: dict[str, Any] = field(default_factory=dict)
     is_human: bool = False
+    filed_under: tuple[str, ...] = ()  # Listed before its own tasks.

@@ -76,7 +76,7 @@ def write_dataset(folder: Path, blueprint: Blueprint, episodes: Iterable[Outgoin
             shard = Shard(folder, layout, shard.number + 1 if shard else 0, rows, episode, fps)
             if not episode.is_human and not video_facts:
                 video_facts = {key: declared_facts(clip, fps) for key, clip in episode.clips.items()}
-        tasks = [blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist())]
+        tasks = [*episode.filed_under, *(blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist()))]
         placed.append(Placed(list(dict.fromkeys(tasks)), len(rows), shard.number, shard.frames, episode.extras))
         shard.append(rows, episode)
         total_frames += len(rows)

@@ -19,7 +19,7 @@ from lerobot_sieve.writers.blueprint import OutgoingEpisode
 from lerobot_sieve.writers.stats import picture_stats
 
 SOURCE_TIMESTAMP = "sieve.source_timestamp"
-MEASURED_FRAMES, MEASURED_SIDE = 400, 96
+MEASURED_FRAMES = 400
 
 
 class SourceEpisodes:
@@ -76,6 +76,6 @@ class SourceEpisodes:
         is_video = isinstance(footage, Clip)
         frames = footage.frames(rows) if is_video else image_frames(footage[int(row)]["bytes"].as_py() for row in rows)
         try:
-            return picture_stats(picture[:: max(1, len(picture) // MEASURED_SIDE), :: max(1, len(picture) // MEASURED_SIDE)] for picture in to_arrays(frames))
+            return picture_stats(to_arrays(frames))
         except SieveError as error:
             raise SieveError(f"Episode {episode.index}: {error}. Leave it out with --exclude_episodes.") from error

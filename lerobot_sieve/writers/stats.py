@@ -12,6 +12,7 @@ QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 ORDER_STATISTICS = np.array([0, 1, *QUANTILES.values()])[:, None]
 SUMMARY_NAMES = ("min", "max", *QUANTILES, "mean", "std")
 VALUES_PER_PASS = 2**25
+MEASURED_SIDE = 96
 
 
 def summarise(values: np.ndarray) -> np.ndarray:
@@ -67,7 +68,7 @@ class ColumnStats:
 
 def picture_stats(pictures: Iterable[np.ndarray]) -> Stats:
     """By channel, on lerobot's scale of 0 to 1."""
-    stack = np.stack(list(pictures))
+    stack = np.stack([picture[::step, ::step] for picture in pictures for step in [max(1, len(picture) // MEASURED_SIDE)]])
     pixels = stack.reshape(-1, 3).T.astype(np.float32, order="C") / 255
     values = pixels.min(1), pixels.max(1), pixels.mean(1), pixels.std(1)
     stats = {name: value.astype(float).reshape(3, 1, 1) for name, value in zip(MOMENTS, values, strict=False)}

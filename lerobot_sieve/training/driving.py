@@ -1,0 +1,48 @@
+"""Drive a robot with a policy that was trained on the joined layout."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from lerobot_sieve.errors import SieveError
+from lerobot_sieve.mix_columns import ACTION
+from lerobot_sieve.recipes import DATASET_RECIPE, MANIFEST_FOLDER, read_recipe
+
+TWO_FIVE_FINGER_HANDS = 42
+
+
+def robot_action(action: Tensor, shared_width: int = TWO_FIVE_FINGER_HANDS) -> Tensor:
+    """The robot's own part of a policy's output, after the post-processor has undone the normalisation."""
+    return action[..., shared_width:]
+
+
+class RobotAdapter:
+    """Both directions, for one mix. It reads only the mix's `meta/sieve` folder."""
+
+    def __init__(self, mix_root: str | Path) -> None:
+        from lerobot_sieve.hands.kinematics import Kinematics
+        from lerobot_sieve.hands.robots import load_robot
+
+        self._recipe = read_recipe(Path(mix_root) / DATASET_RECIPE, ("mix",), "Give the folder of a mix.")
+        manifest = Path(mix_root) / MANIFEST_FOLDER
+        has_urdf = (manifest / "robot.urdf").is_file()
+        self._kinematics = Kinematics(load_robot(str(manifest / "robot.toml")), [manifest / "robot.urdf"]) if has_urdf else None
+
+    def policy_state(self, joint_values: ArrayLike) -> Tensor:
+        """What the policy takes as `observation.state`, from the robot's own state in one frame."""
+        from lerobot_sieve.hands.shared_values import shared_state
+        from lerobot_sieve.hands.tracks import tracks_of
+        from lerobot_sieve.sources.recordings import Recording
+
+        if self._kinematics is None:
+            raise SieveError("This mix was made from stored fingertips, so it has no kinematics to compute them with.")
+        own = np.asarray(joint_values, np.float32).ravel()
+        recording = Recording("now", "", 1, self._kinematics({self._kinematics.robot.column: own}))
+        shared = shared_state(tracks_of(recording, 1, smooth=False, is_filtered=False), np.array(self._recipe["fingers"]))
+        return torch.from_numpy(np.append(shared[0], own))
+
+    def robot_action(self, action: Tensor) -> Tensor:
+        return robot_action(action, self._recipe["shared_widths"][ACTION])
