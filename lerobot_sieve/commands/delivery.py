@@ -11,6 +11,7 @@ from lerobot_sieve.commands.output import show
 from lerobot_sieve.commands.places import DestinationFlags
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.settings import PushSettings
+from lerobot_sieve.sources.licences import licence_of
 from lerobot_sieve.sources.opening import HUB_ID, lerobot_home
 from lerobot_sieve.sources.store import Store, check_name
 from lerobot_sieve.text import size_text
@@ -30,8 +31,9 @@ class Delivery:
         if self.folder is not None:
             self.folder = check_destination(self.folder, source.folders, "--new_root")
         if flags.push_to_hub:
-            from lerobot_sieve.hub.publishing import check_target
+            from lerobot_sieve.hub.targets import check_licence, check_target
 
+            check_licence(licence_of(source))
             check_target(flags.part(PushSettings), flags.format, source.origin.is_public)
 
     @property

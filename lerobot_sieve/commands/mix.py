@@ -17,7 +17,7 @@ WIDTH = 64  # Holds the 48 shared state values, and the own values of the robots
 class Flags(DestinationFlags, MixSettings, SourceFlags):
     """Write a robot's episodes and the human clips mined for it as one weighted dataset."""
 
-    mined: str | None = setting(None, "A folder made by `lerobot-sieve mine`, or the Hub id of a published manifest.")
+    mined: str | None = setting(None, "A folder made by `lerobot-sieve mine`, or a published manifest: OWNER/NAME[@REVISION].")
 
 
 def run(arguments: list[str]) -> None:

@@ -10,12 +10,12 @@ import numpy as np
 
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.sources.recordings import SIDES, Landmarks, LeftOut, Recording, body_frame
-from lerobot_sieve.sources.side_files import licence_of
+from lerobot_sieve.sources.licences import EGODEX_LICENCE
 from lerobot_sieve.sources.store import Store
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import Footage, VideoFootage
 
-FPS, LICENCE = 30, "cc-by-nc-nd-4.0"
+FPS = 30
 MAX_FRAMES = 10**6
 # Only the wrist's confidence is used: a well-tracked wrist scores near 0.99, but its fingers about 0.5.
 MIN_WRIST_CONFIDENCE = 0.5
@@ -56,7 +56,7 @@ class EgoDex:
         return self.store.folders
 
     def provenance(self) -> dict[str, Any]:
-        return asdict(self.store.origin) | {"licence": licence_of(self.store) if self.store.is_remote else LICENCE}
+        return asdict(self.store.origin) | {"licence": EGODEX_LICENCE}
 
     def sizes(self) -> dict[str, int]:
         def size(name: str) -> int:

@@ -1,25 +1,14 @@
 """A dataset on the Hugging Face Hub, pinned to one commit and downloaded file by file as steps need it."""
 
-import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
-import httpx
 from huggingface_hub import HfApi, constants, hf_hub_download
-from huggingface_hub.errors import (
-    HfHubHTTPError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-    OfflineModeIsEnabled,
-    RepositoryNotFoundError,
-    RevisionNotFoundError,
-)
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import disable_progress_bars
 
-from lerobot_sieve.errors import SieveError
 from lerobot_sieve.progress import track
+from lerobot_sieve.sources.hub_requests import patiently
 from lerobot_sieve.sources.store import Origin, Store, check_name
 from lerobot_sieve.threads import thread_map
 
@@ -27,36 +16,17 @@ VERSION_TAGS = ("v3.0", "v2.1", "v2.0")
 PARALLEL_DOWNLOADS = 8
 
 
-@contextmanager
-def explaining_hub_errors(repo_id: str) -> Iterator[None]:
-    logging.getLogger("httpx").setLevel(logging.WARNING)
-    try:
-        yield
-    except HFValidationError as error:
-        raise SieveError(f"{repo_id!r} is neither a folder nor a Hub id such as me/towels.") from error
-    except RepositoryNotFoundError as error:
-        raise SieveError(f"Cannot find or open {repo_id} on the Hub. Check the name, or run `hf auth login`.") from error
-    except RevisionNotFoundError as error:
-        raise SieveError(f"{repo_id} has no such revision. Check --revision.") from error
-    except HfHubHTTPError as error:
-        status = error.response.status_code
-        remedy = "Run `hf auth login` with a token that allows it." if status in (401, 403) else "Run this again later."
-        raise SieveError(f"The Hub refused a request for {repo_id} (HTTP {status}). {remedy}") from error
-    except (httpx.TransportError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
-        raise SieveError(f"Cannot reach the Hub for {repo_id}. Check the connection, and run this again.") from error
-
-
 class HubStore(Store):
     is_remote = True
 
     def __init__(self, repo_id: str, revision: str | None) -> None:
         api = HfApi()
-        with explaining_hub_errors(repo_id):
-            if revision is None:  # lerobot loads the version tag rather than main, so that is what users train on.
-                tags = {tag.name for tag in api.list_repo_refs(repo_id, repo_type="dataset").tags}
-                revision = next((tag for tag in VERSION_TAGS if tag in tags), "main")
-            info = api.dataset_info(repo_id, revision=revision)
-            listing = api.list_repo_files(repo_id, repo_type="dataset", revision=info.sha)
+        if revision is None:  # lerobot loads the version tag rather than main, so that is what users train on.
+            refs = patiently(repo_id, lambda: api.list_repo_refs(repo_id, repo_type="dataset"))
+            named = {ref.name for ref in (*refs.tags, *refs.branches)}
+            revision = next((tag for tag in VERSION_TAGS if tag in named), "main")
+        info = patiently(repo_id, lambda: api.dataset_info(repo_id, revision=revision))
+        listing = patiently(repo_id, lambda: api.list_repo_files(repo_id, repo_type="dataset", revision=info.sha))
         self.repo_id = repo_id
         snapshots = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repo_id, repo_type="dataset"), "snapshots")
         origin = Origin(repo_id, repo_id, info.sha, is_public=not (info.private or info.gated))
@@ -79,15 +49,12 @@ class HubStore(Store):
     def _download(self, name: str) -> None:
         disable_progress_bars("huggingface_hub.http_get")
         disable_progress_bars("huggingface_hub.xet_get")
-        with explaining_hub_errors(self.repo_id):
-            hf_hub_download(self.repo_id, name, repo_type="dataset", revision=self.origin.commit)
+        patiently(self.repo_id, lambda: hf_hub_download(self.repo_id, name, repo_type="dataset", revision=self.origin.commit))
 
 
 def download_model(repo_id: str, commit: str, files: list[str]) -> Path:
-    with explaining_hub_errors(repo_id):
-        return [Path(hf_hub_download(repo_id, name, revision=commit)) for name in files][0].parent
+    return Path(patiently(repo_id, lambda: [hf_hub_download(repo_id, name, revision=commit) for name in files])[0]).parent
 
 
 def model_commit(repo_id: str) -> str:
-    with explaining_hub_errors(repo_id):
-        return Path(hf_hub_download(repo_id, "config.json")).parent.name
+    return Path(patiently(repo_id, lambda: hf_hub_download(repo_id, "config.json"))).parent.name

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from lerobot_sieve.errors import SieveError, abridged
 from lerobot_sieve.progress import say
 from lerobot_sieve.sources.dataset import Dataset
 from lerobot_sieve.sources.lerobot import episode_tables
-from lerobot_sieve.sources.store import Store
 
 Stats = dict[str, np.ndarray]
 MOMENTS = ("min", "max", "mean", "std", "count")
@@ -26,6 +24,7 @@ STALE_NAME = re.compile(
     re.IGNORECASE,
 )
 STALE_CONTENT = re.compile(rb"episode[_ -]?(index|id|\d)|frame_index", re.IGNORECASE)
+PRIVATE_CONTENT = re.compile(rb"hf_[A-Za-z0-9]{30}|(?<![\w.:/-])/(home|Users|root|mnt|media|tmp|data|scratch|work\w*)/|\b[A-Z]:\\")
 
 
 def carried_files(dataset: Dataset) -> dict[str, bytes]:
@@ -37,38 +36,15 @@ def carried_files(dataset: Dataset) -> dict[str, bytes]:
         if REWRITTEN.fullmatch(name):
             continue
         is_stale = STALE_NAME.search(name) or store.path(name).stat().st_size > MAX_SIDE_FILE_BYTES
-        if is_stale or STALE_CONTENT.search(content := store.path(name).read_bytes()):
+        if is_stale or STALE_CONTENT.search(content := store.path(name).read_bytes()) or PRIVATE_CONTENT.search(content):
             stale.append(name)
         else:
             carried[name] = content
     if stale:
-        say(f"Not copied, because they describe the source's episodes: {abridged(stale)}.")
+        say(f"Not copied, because they describe the source's episodes or hold local paths or tokens: {abridged(stale)}.")
     if dataset.modality:
         carried["meta/modality.json"] = json.dumps(_modality_of_present_cameras(dataset), indent=4).encode()
     return carried
-
-
-def licence_of(store: Store) -> str | None:
-    """As the card's header states it. With only a licence file it is "other", and with neither there is none."""
-    import yaml
-
-    if "README.md" in store.names:
-        card = store.path("README.md").read_text(encoding="utf-8-sig", errors="replace")
-        header = re.match(r"\s*---\s*\n(.*?)\n---", card, re.DOTALL)
-        try:
-            stated = yaml.load(header[1], yaml.BaseLoader) if header else None
-        except yaml.YAMLError:
-            stated = None
-        licence = stated.get("license") if isinstance(stated, dict) else None
-        if isinstance(licence, list) and all(isinstance(name, str) for name in licence):
-            licence = ", ".join(licence)
-        if licence and isinstance(licence, str):
-            return licence
-    return "other" if any(is_licence_file(name) for name in store.names) else None
-
-
-def is_licence_file(name: str) -> bool:
-    return PurePosixPath(name).with_suffix("").as_posix().upper() in ("LICENSE", "LICENCE", "COPYING")
 
 
 def stored_camera_stats(dataset: Dataset, cameras: Iterable[str]) -> dict[tuple[int, str], Stats]:

@@ -16,13 +16,13 @@ from lerobot_sieve.hands.kinematics import joint_columns
 from lerobot_sieve.hands.shared_values import shared_action, shared_state
 from lerobot_sieve.hands.tracks import Tracks, frames_at, tracks_of
 from lerobot_sieve.mining.clips import frame_quality, merged_clips
-from lerobot_sieve.mix_columns import ACTION, STATE
+from lerobot_sieve.mix_columns import ACTION, IS_HUMAN, STATE
 from lerobot_sieve.progress import say, track
 from lerobot_sieve.recipes import DATASET_RECIPE, MANIFEST_FOLDER, make_recipe, read_recipe, write_recipe
 from lerobot_sieve.settings import FORMATS, MIX_DEFAULTS, MixSettings
 from lerobot_sieve.sources.corpora import DatasetCorpus, open_corpus
 from lerobot_sieve.sources.inspect_videos import inspect_videos
-from lerobot_sieve.sources.opening import Source, open_store, refuse_broken
+from lerobot_sieve.sources.opening import HubId, Source, open_store, refuse_broken
 from lerobot_sieve.sources.recordings import Corpus, LeftOut
 from lerobot_sieve.sources.store import Store
 from lerobot_sieve.verbs.manifests import ROBOT_PRESET, ROBOT_URDF, human_corpus, read_robot
@@ -46,8 +46,8 @@ class Mixed:
 def mix(
     source: Source, mined: str | Path, new_root: str | Path, *, revision: str | None = None, format: str = "v3.0", **settings: Any
 ) -> Mixed:
-    """`mined` is a folder made by `mine`, or the Hub id of a published manifest. `settings` are MixSettings' fields."""
-    asked, manifest = MixSettings(**settings), open_store(mined)
+    """`mined` is a folder made by `mine`, or a published manifest as OWNER/NAME[@REVISION]. `settings` are MixSettings' fields."""
+    asked, manifest = MixSettings(**settings), _open_manifest(mined)
     if format not in FORMATS:
         raise unknown_name("--format", format, FORMATS)
     manifest.fetch(manifest.names)
@@ -60,6 +60,9 @@ def mix(
     robot = open_corpus(source, revision, mining["settings"]["camera"], partial(joint_columns, settings=read_robot(manifest, "")))
     if not isinstance(robot, DatasetCorpus) or human is None:
         raise SieveError("A mix needs the robot's episodes as a LeRobot dataset. Point --root at one.")
+
+    if IS_HUMAN in robot.dataset.features:
+        raise SieveError("This is a mix already. Point --root at the robot's own dataset.")
 
     with staged(Path(new_root), [*robot.folders, *human.folders, manifest.root], "--new_root") as folder:
         robot = replace(robot, dataset=inspect_videos(robot.dataset, robot.dataset.video_keys))
@@ -80,6 +83,12 @@ def mix(
         write_checksums(folder)
     robot_frames, human_frames = sum(episode.length for episode in dataset.episodes), sum(len(clip.frames) for clip in clips)
     return Mixed(Path(new_root).expanduser(), len(dataset.episodes), robot_frames, len(clips), human_frames, values)
+
+
+def _open_manifest(mined: str | Path) -> Store:
+    repo_id, _, revision = str(mined).partition("@")
+    is_pinned = revision and isinstance(mined, str) and not Path(mined).exists()
+    return open_store(HubId(repo_id), revision) if is_pinned else open_store(mined)
 
 
 def _windows_by_source(manifest: Store) -> dict[str, dict[str, np.ndarray]]:

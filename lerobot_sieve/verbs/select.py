@@ -8,6 +8,7 @@ import numpy as np
 
 from lerobot_sieve.cache import Cache, digest
 from lerobot_sieve.errors import SieveError, abridged
+from lerobot_sieve.mix_columns import IS_HUMAN
 from lerobot_sieve.progress import say
 from lerobot_sieve.selection import baselines
 from lerobot_sieve.selection.ranking import Ranking, numbered, pinned_first
@@ -61,6 +62,8 @@ def select_from(
 ) -> Selection:
     if settings.cache_dir and any(Path(settings.cache_dir).resolve().is_relative_to(f) for f in source.store.folders):
         check_apart(Path(settings.cache_dir), source.store.folders, "--cache_dir")
+    if IS_HUMAN in source.features:
+        raise SieveError("This is a mix, whose weights a subset would falsify. Select from the robot's dataset, then mix.")
     dataset, description = _eligible(source, settings), None
     if settings.method in ("random", "shortest"):
         # The Hub's metadata is enough to decide on, so only the episodes that are kept get downloaded.
