@@ -30,8 +30,9 @@ class Matches:
         return self[order[place_in_group(self.queries, order)[order] < count]]
 
     def within(self, window_count: int) -> "Matches":
-        """The matches of at most this many distinct windows, the best ones."""
-        by_quality = self.starts[np.argsort(-self.quality, kind="stable")]
+        """The matches of at most this many distinct windows: every query's best before any query's second."""
+        places = place_in_group(self.queries, np.argsort(-self.quality, kind="stable"))
+        by_quality = self.starts[np.lexsort((-self.quality, places))]
         firsts = np.sort(np.unique(by_quality, return_index=True)[1])
         return self[np.isin(self.starts, by_quality[firsts[:window_count]])]
 

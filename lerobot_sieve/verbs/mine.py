@@ -60,8 +60,10 @@ class Mined:
     queries: Queries
     pool: Pool
     found: Matches
+    is_matched: np.ndarray  # For each query, whether the pool has a match, even one that --keep had no room for.
     stage_counts: dict[str, int]
     recipe: Recipe
+    cache_dir: Path | None
 
     @cached_property
     def matches(self) -> pa.Table:
@@ -84,14 +86,14 @@ class Mined:
     def coverage(self) -> pa.Table:
         """A row for each of the robot's tasks."""
         tasks = numbered(self.anchors.tasks)
-        asked, matched = (np.bincount(tasks[self.queries.episodes], w, tasks.max() + 1).astype(int) for w in (None, self._is_matched))
+        asked, matched = (np.bincount(tasks[self.queries.episodes], w, tasks.max() + 1).astype(int) for w in (None, self.is_matched))
         names = from_texts(list(dict.fromkeys(self.anchors.tasks)))
         return table_of({"task": names, "queries": asked, "matched": matched, "covered": matched >= np.maximum(COVERED_SHARE * asked, 1)})
 
     @cached_property
     def uncovered(self) -> pa.Table:
         """A row for each stretch of the robot's motion that nothing matches."""
-        episodes, first, last = uncovered_moments(self.queries.episodes, self._anchor_frames(0), self._anchor_frames(STEPS), self._is_matched).T
+        episodes, first, last = uncovered_moments(self.queries.episodes, self._anchor_frames(0), self._anchor_frames(STEPS), self.is_matched).T
         tasks = from_texts(self.anchors.tasks).take(from_numpy(episodes))
         return table_of({"anchor_episode": self.anchors.indices[episodes], "task": tasks, "first_frame": first, "last_frame": last})
 
@@ -108,10 +110,6 @@ class Mined:
                 write_robot(folder, self.robot.hands.landmarks)
             (folder / "report.html").write_text(mining_page(self), encoding="utf-8")
         return Path(output_dir).expanduser()
-
-    @cached_property
-    def _is_matched(self) -> np.ndarray:
-        return np.bincount(self.found.queries, minlength=len(self.queries)) > 0
 
     def _anchor_frames(self, steps_later: int) -> np.ndarray:
         return np.rint((self.queries.steps + steps_later) * self.anchors.fps[self.queries.episodes] / RATE).astype(np.int64)
@@ -165,7 +163,7 @@ def mine(
         found = rerank.reranked(found, seen_by_robot, seen_by_human, chosen.matches)
         counts["re-ranked"] = len(found)
     found = found[found.quality >= chosen.min_quality]
-    counts["good enough"] = len(found)
+    counts["good enough"], is_matched = len(found), np.bincount(found.queries, minlength=len(queries)) > 0
     found = found.within(max(1, int(chosen.keep * windows.window_count)))
     counts["within --keep"] = len(found)
 
@@ -174,7 +172,7 @@ def mine(
     public = replace(chosen, robot=replace(chosen.robot, preset=preset, urdf=files and [Path(file) for file in files]))
     human_source = pool_recipe["source"] | {"camera": pool_recipe["settings"]["camera"]}
     recipe = make_recipe("mined", public, source=robot.provenance(), human=human_source, sentence_model=pool_recipe["sentence_model"], stage_counts=counts)
-    mined = Mined(robot, human, anchors, queries, windows, found, counts, recipe)
+    mined = Mined(robot, human, anchors, queries, windows, found, is_matched, counts, recipe, chosen.cache_dir)
     if output_dir is not None:
         mined.write(output_dir)
     return mined

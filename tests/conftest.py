@@ -1,0 +1,91 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import painted
+
+SHARED_DATA = Path(__file__).parents[2] / "shared/data"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    """Models stay in the user's cache, and everything else goes to a temporary one."""
+    from huggingface_hub import constants
+
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
+        patch.setenv("HF_HOME", str(home))
+        patch.setenv("HF_DATASETS_CACHE", str(home / "datasets"))
+        yield
+
+
+@pytest.fixture
+def real_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("The real recordings are not here.")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """Written by lerobot itself. Do not change it."""
+    return painted.record_with_lerobot(tmp_path_factory.mktemp("recorded") / "towels")
+
+
+@pytest.fixture
+def v3(recorded, tmp_path):
+    return shutil.copytree(recorded, tmp_path / "towels")
+
+
+@pytest.fixture
+def v2(tmp_path):
+    return painted.write_v2(tmp_path / "towels")
+
+
+@pytest.fixture(scope="session")
+def tiny_vjepa(tmp_path_factory):
+    import torch
+    from transformers import VJEPA2Config, VJEPA2Model
+
+    torch.manual_seed(0)
+    predictor = {"pred_hidden_size": 24, "pred_num_attention_heads": 2, "pred_num_hidden_layers": 1}
+    config = VJEPA2Config(crop_size=32, hidden_size=64, num_attention_heads=2, num_hidden_layers=2, **predictor)
+    model, folder = VJEPA2Model(config), tmp_path_factory.mktemp("models") / "tiny"
+    for parameter in model.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hands(tmp_path_factory):
+    """A generated robot and humans, taken through index, mine and mix. No human drills. Do not change it."""
+    import lerobot_sieve
+    from lerobot_sieve.demo.hands import crowd, write_hand_robot, write_humans
+
+    folder = tmp_path_factory.mktemp("hands")
+    (folder / "robot").mkdir()
+    write_hand_robot(folder / "robot", ["wipe", "pour", "pull", "drill"] * 2)
+    write_humans(folder / "humans", crowd(["wipe", "pour", "pull"], 3))
+    lerobot_sieve.index(folder / "humans", folder / "pool")
+    lerobot_sieve.mine(folder / "robot", folder / "pool", folder / "mined")
+    lerobot_sieve.mix(folder / "robot", folder / "mined", folder / "mix", chunk_size=10)
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process, and gives its exit status and all that it printed."""
+    from lerobot_sieve.commands.main import main
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return status, printed.out + printed.err
+
+    return run

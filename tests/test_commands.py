@@ -1,0 +1,94 @@
+import shlex
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from lerobot_sieve.commands import select
+from lerobot_sieve.commands.flags import parse
+from lerobot_sieve.text import shell_command
+from tests.support import painted
+from tests.support.training import TINY_ACT
+
+
+def parsed(*flags):
+    return parse(select.Flags, "select", list(flags))
+
+
+@pytest.mark.parametrize("text", ["0123456", "1.10", "2026-01-02", "no", "include", "a: b", "[x]", "1e3"])
+def test_revisions_and_paths_arrive_as_typed(text, tmp_path):
+    (tmp_path / "config.yaml").write_text(f"revision: '{text}'\nrepo_id: a/b" if " " in text or "[" in text else f"revision: {text}\nrepo_id: a/b")
+    flags = parsed(f"--root={text}", f"--config_path={tmp_path}/config.yaml")
+    assert (flags.root, flags.revision, parsed("--root=x", "--revision", text).revision) == (Path(text), text, text)
+
+
+def test_flags_override_a_config_file(tmp_path):
+    (tmp_path / "config.json").write_text('{\n\t"root": "a", "seed": 3, "camera": null, "encoder": {"image_size": 128}, "episodes": [1, 2]\n}')
+    flags = parsed(f"--config_path={tmp_path}/config.json", "--seed=4", "--skip_broken=True", "--gripper=[action:6,left]")
+    assert (flags.seed, flags.encoder.image_size, flags.episodes, flags.skip_broken, flags.camera) == (4, 128, [1, 2], True, None)
+    assert flags.gripper == ["action:6", "left"]
+
+
+def test_a_printed_command_parses_back():
+    values = {"root": Path("my $(data); it's"), "gripper": ["a, b", "action:1-2"], "episodes": [1, 2], "skip_broken": True}
+    flags = parsed(*shlex.split(shell_command("select", values))[1:])
+    assert {name: getattr(flags, name) for name in values} == values
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--kep=0.5", "Did you mean --keep?"),
+        ("--keep=50", "--keep is 50"),
+        ("--keep=nan", "--keep is nan"),
+        ("--keep=0", "would keep nothing"),
+        ("--keep=half", "--keep takes a number"),
+        ("--keep=0.5 --keep_episodes=2", "Give one budget"),
+        ("--keep_episodes=2.5", "a whole number"),
+        ("--method=seive", "Did you mean sieve?"),
+        ("--episodes=[77]", "no episode 77"),
+        ("--episodes=[1", "a list such as"),
+        ("--camera=side", "observation.images.top"),
+        ("--gripper=[thumb]", "Unknown --gripper"),
+        ("--push_to_hub=true", "needs --new_repo_id"),
+        ("--new_revision=half", "only with --push_to_hub"),
+        ("--paper.pick=random", "only with --method=paper"),
+        ("--root=nowhere", "nowhere is not a folder"),
+        ("--config_path=nowhere", "cannot read nowhere"),
+        ("--seed", "expected one argument"),
+    ],
+)
+def test_bad_input_gets_one_line(recorded, cli, flags, message):
+    status, said = cli("select", f"--root={recorded}", *flags.split())
+    assert status == 1 and said.count("\n") == 1 and message in said, said
+
+
+@pytest.mark.parametrize("command", ["demo", "select", "index", "mine", "mix", "push", "verify"])
+def test_help_explains_every_flag_and_imports_nothing_heavy(command):
+    script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from lerobot_sieve.commands.main import main; main()"
+    said = subprocess.run([sys.executable, "-c", script, command, "--help"], check=True, capture_output=True, text=True).stdout
+    for spec in fields(import_module(f"lerobot_sieve.commands.{command}").Flags):
+        assert f"--{spec.name}" in said and (is_dataclass(spec.type) or spec.metadata["help"])
+    assert not {"numpy", "pyarrow", "av", "torch"} & set(said.split())
+
+
+def test_with_no_destination_only_the_list_and_a_report_are_made(v3, tmp_path, cli):
+    painted.set_column(v3 / "meta/tasks.parquet", "task", lambda _: ["[bold]\x1b[2Jfold", "hang"])
+    before = painted.snapshot(tmp_path)
+    status, said = cli("select", f"--root={v3}", "--method=shortest", "--keep_episodes=2")
+    assert status == 0 and "--dataset.episodes='[2,3]'" in said and "Kept 2 of 6 episodes, and 46 of 153 frames" in said
+    assert "[bold]" in said and "\x1b" not in said
+    assert painted.snapshot(tmp_path) == before
+
+
+def test_the_demo_finds_its_flaws_and_stock_lerobot_trains_on_its_results(tmp_path, cli):
+    status, said = cli("demo", f"--output_dir={tmp_path}/demo")
+    verdicts = said.partition("what select said:\n")[2].splitlines()[:7]
+    assert status == 0 and all("dropped" in line and "redundant" not in line for line in verdicts)
+    assert [line.split("  ")[0] for line in said.splitlines() if line.endswith(" uncovered")] == ["drill a hole in the board"]
+    command = next(shlex.split(line) for line in said.splitlines() if line.startswith("  lerobot-train"))
+    subprocess.run([Path(sys.executable).with_name(command[0]), *command[1:], *TINY_ACT, f"--output_dir={tmp_path}/run"], check=True)
+    assert (tmp_path / "run/checkpoints/last/pretrained_model/model.safetensors").exists()

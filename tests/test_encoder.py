@@ -1,0 +1,109 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoVideoProcessor, VJEPA2Model
+
+import lerobot_sieve
+from lerobot_sieve import EncoderSettings, SieveError
+from lerobot_sieve.demo.hands import Performance, film, perform
+from lerobot_sieve.encoders.devices import Precision, fastest_precision
+from lerobot_sieve.encoders.models import find_model
+from lerobot_sieve.encoders.segments import EncodingJob, Request, segment_frames
+from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
+from lerobot_sieve.settings import VJEPA
+from lerobot_sieve.video.clip import Span
+from lerobot_sieve.video.footage import VideoFootage, pictures_of
+from tests.support import painted
+from tests.support.painted import MeanColours
+
+
+def stock(folder, pixels):
+    model = VJEPA2Model.from_pretrained(folder, crop_size=pixels.shape[-1]).eval()
+    with torch.inference_mode():
+        tokens = model(pixels, skip_predictor=True).last_hidden_state
+    return tokens.view(len(pixels), 4, -1, tokens.shape[-1]).mean(2)[:, [0, 2, 3]].flatten(1)
+
+
+def normalised(clips):
+    return ((torch.from_numpy(clips) / 255 - torch.tensor(PIXEL_MEAN)) / torch.tensor(PIXEL_STD)).permute(0, 1, 4, 2, 3)
+
+
+@pytest.mark.parametrize("side", [32, 80])
+def test_fp32_equals_stock_at_any_size(tiny_vjepa, side):
+    clips = np.random.default_rng(0).integers(256, size=(3, 8, side, side, 3), dtype=np.uint8)
+    ours = VJepa(tiny_vjepa, "cpu", Precision.FP32).encode(clips)
+    np.testing.assert_allclose(ours, stock(tiny_vjepa, normalised(clips)), atol=2e-4)
+
+
+def test_the_real_model_agrees_with_stock_from_video_to_features(tmp_path):
+    rng, model = np.random.default_rng(0), find_model(VJEPA)
+    pictures = list(film(perform(Performance("", "wipe"), 10, rng), rng, 5))
+    painted.write_video(tmp_path / "clip.mp4", [picture.repeat(4, 0).repeat(4, 1) for picture in pictures])
+    footage = VideoFootage(Span(tmp_path / "clip.mp4", len(pictures), 10), np.arange(8) * 3)
+    job = EncodingJob(model, 256, "cpu")
+    [(_, _, stored)] = job.compute(job.load([Request(0, 1, footage, b"")]))
+    processor = AutoVideoProcessor.from_pretrained(model.folder(also=("video_preprocessor_config.json",)))
+    expected = stock(model.folder(), processor(pictures_of(footage), return_tensors="pt").pixel_values_videos)
+    assert torch.cosine_similarity(torch.tensor(np.frombuffer(stored, np.float16))[None].float(), expected) > 0.999
+
+
+def test_a_cpu_held_to_avx2_stays_in_fp32(monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    assert fastest_precision(torch.device("cpu")) is Precision.FP32
+
+
+def test_frames_are_evenly_spaced_within_each_segment():
+    assert segment_frames(np.array([15, 16]), 20).tolist() == [list(range(0, 15, 2)), [15] * 8, [16, 16, 17, 17, 18, 18, 19, 19]]
+
+
+def test_features_are_keyed_by_content_and_settings(v2, tmp_path):
+    def clips_encoded(root, **settings):
+        encoder = MeanColours()
+        lerobot_sieve.select(root, encoder=encoder, cache_dir=tmp_path / "cache", **settings)
+        return encoder.clips
+
+    assert clips_encoded(v2, episodes=[0, 1, 2, 3]) == 12
+    assert clips_encoded(v2) == 6
+    assert clips_encoded(shutil.copytree(v2, tmp_path / "moved"), keep=0.2) == 0
+    assert clips_encoded(lerobot_sieve.select(v2, 1, method="random").write(tmp_path / "repacked")) == 0
+    painted.write_video(painted.v2_video(v2, 0), [painted.paint(9, frame) for frame in range(painted.LENGTHS[0])])
+    assert clips_encoded(v2) == 3
+    assert clips_encoded(v2, gripper=["none"]) == 6
+
+
+def test_an_interrupted_run_resumes(tmp_path):
+    class Interrupted(MeanColours):
+        def encode(self, clips):
+            if self.clips:
+                raise KeyboardInterrupt
+            return super().encode(clips)
+
+    root, first, second = painted.write_v2(tmp_path / "towels", (20,) * 12), Interrupted(), MeanColours()
+    with pytest.raises(KeyboardInterrupt):
+        lerobot_sieve.select(root, encoder=first, cache_dir=tmp_path / "cache")
+    lerobot_sieve.select(root, encoder=second, cache_dir=tmp_path / "cache")
+    assert (first.clips, second.clips) == (18, 18)
+
+
+def test_a_small_source_is_not_enlarged_and_another_budget_loads_no_model(v2, tiny_vjepa):
+    selection = lerobot_sieve.select(v2, encoder=EncoderSettings(model=str(tiny_vjepa)))
+    assert selection.recipe["described_by"]["image_size"] == painted.SIDE
+    assert str(tiny_vjepa.parent) not in str(selection.recipe)
+    for flag in (f"--encoder.model={tiny_vjepa}", "--method=random", "--method=shortest"):
+        script = "import sys; from lerobot_sieve.commands.main import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
+        command = [sys.executable, "-c", script, "select", f"--root={v2}", "--keep=0.3", flag]
+        loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+        assert not {"torch", "sklearn", "lerobot", "pandas", "huggingface_hub"} & set(loaded)
+
+
+def test_ready_embeddings_replace_the_encoder(v2):
+    by_frame = [painted.motion(episode, length) for episode, length in enumerate(painted.LENGTHS)]
+    from_column = lerobot_sieve.select(v2, embeddings="observation.state")
+    assert lerobot_sieve.select(v2, embeddings=by_frame).episodes == from_column.episodes
+    assert lerobot_sieve.select(v2, embeddings=np.eye(6)).table["cuts"].to_pylist() == [[]] * 6
+    with pytest.raises(SieveError, match="episode 1"):
+        lerobot_sieve.select(v2, embeddings=[by_frame[0]] * 6)
