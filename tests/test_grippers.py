@@ -57,6 +57,14 @@ def test_an_so_arm_ends_in_its_gripper():
 def test_the_shape_decides_when_nothing_is_named():
     assert positions([joint(0), GRASP * 40, joint(1)]) == [[1]]
     assert positions([joint(0), joint(1)]) == []
+    assert positions([joint(0), *(GRASP * size for size in (1, 2, 3, 4)), joint(1)]) == [[1, 2, 3, 4]]
+
+
+def test_names_that_do_not_line_up_are_not_guessed_at():
+    channels = [Channel("action", at) for at in range(3)]
+    motion = Motion(np.float32([joint(0)] * 3).T, np.arange(7) * 60, channels, np.ones(3, bool), {"action": ["arm", "hand"]})
+    with pytest.raises(SieveError, match="3 values but 2 names"):
+        find_grippers(motion, None, None)
 
 
 def test_a_true_ambiguity_lists_the_candidates():
@@ -72,7 +80,7 @@ def test_a_command_to_open_or_close_is_held():
     assert flips(gripper.trace[:60], gripper.swing) == [18, 42]
 
 
-# For each real dataset: its hands as (first position, count), and its camera. No hands means that the shape decides.
+# For each real dataset: its hands as (first position, count), and its camera. With no hands, the shape decides or we ask.
 METADATA = {
     "aloha-sim-transfer-cube": ([(6, 1), (13, 1)], "top"),
     "bridge-gr00t": ([(6, 1)], "image_0"),
@@ -85,7 +93,7 @@ METADATA = {
     "grid-position": ([], "image"),
     "human-hand-pose-cosmos": ([(12, 15), (12, 15)], "main"),
     "libero-gr00t": ([(6, 1)], "image"),
-    "qianhuixun-new-test": ([(14, 7), (21, 7)], "ego_view"),
+    "qianhuixun-new-test": ([], "ego_view"),
     "reachy2-apple-storage": ([], "image"),
     "so100-strawberry-grape": ([(5, 1)], "webcam"),
     "so101-aws-sample": ([(5, 1)], "front"),
@@ -113,7 +121,7 @@ def test_real_metadata_gives_the_right_hands_and_camera(real_data, name):
     hands = named_hands(actions, info.get("robot_type")) or named_hands(states, info.get("robot_type"))
     expected, camera = METADATA[name]
     if expected is None:
-        assert [(len(hand.channels), hand.channels[0].group.split("_")[:2]) for hand in hands] == [
+        assert sorted((len(hand.channels), hand.channels[0].group.split("_")[:2]) for hand in hands) == [
             (7, ["left", "hand"]),
             (7, ["right", "hand"]),
         ]

@@ -44,10 +44,10 @@ def test_lerobot_reads_back_exactly_what_it_wrote(recorded, tmp_path, camera_dty
     assert "lerobot loads" in lerobot_sieve.verify(out)
 
 
-def test_lerobots_own_tools_take_the_subset(recorded, tmp_path):
+def test_lerobots_own_tools_take_the_subset(v2, tmp_path):
     from lerobot.datasets.dataset_tools import delete_episodes
 
-    kept = LeRobotDataset("me/subset", root=subset(recorded, tmp_path / "out"))
+    kept = LeRobotDataset("me/subset", root=subset(v2, tmp_path / "out"))
     fewer = delete_episodes(kept, [0], output_dir=tmp_path / "fewer", repo_id="me/fewer")
     assert len(fewer) == LENGTHS[2] + LENGTHS[5]
 

@@ -201,9 +201,11 @@ def test_depth_video_survives_a_cut_between_keyframes(tmp_path):
         container.mux(stream.encode(None))
     in_info(lambda info: info["features"][CAMERA].update(shape=[64, 64, 1], info={"is_depth_map": True}))(root)
     out = lerobot_sieve.select(root, 1, episodes=[1], encoder=MeanColours()).write(tmp_path / "out")
-    frames = av.open(str(out / VIDEO / "chunk-000/file-000.mp4")).decode(video=0)
-    found = [np.frombuffer(frame.planes[0], np.uint16).reshape(64, -1)[:, :64] for frame in frames]
-    assert np.array_equal(found, depths[9:])
+    before, after = (
+        [np.frombuffer(frame.planes[0], np.uint16).reshape(64, -1)[:, :64] for frame in container.decode(video=0)]
+        for container in (av.open(str(folder / VIDEO / "chunk-000/file-000.mp4")) for folder in (root, out))
+    )
+    assert np.array_equal(after, before[9:])
     assert json.loads((out / "meta/info.json").read_text())["features"][CAMERA]["shape"] == [64, 64, 1]
 
 

@@ -76,6 +76,8 @@ def stats_problems(listing: Listing) -> Iterator[str]:
         if key not in stats:
             yield from [f"meta/stats.json lacks {key}."] if key.startswith(("action", "observation")) else []
             continue
+        if len(feature["shape"]) > 1 and list(np.shape(stats[key].get("mean"))) != feature["shape"]:
+            continue  # lerobot pools all but the last axis of a matrix.
         mask = MASKS.get(key, "")
         count, total, low, high = 0, 0, np.inf, -np.inf
         for table in (listing.store.table(name, [key, mask]) for name in files):

@@ -35,6 +35,8 @@ def main(arguments: list[str] | None = None) -> int:
         import_module(f"lerobot_sieve.commands.{name}").run(flags)
     except SieveError as error:
         return _failed(str(error))
+    except BrokenPipeError:
+        return 1
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
         return _failed(f"{error.strerror or error}{where}. Check the path, its permissions and the free space, then run this again.")

@@ -6,12 +6,15 @@ import numpy as np
 
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.hands.naming import Hand, asked_hand, named_hands
+from lerobot_sieve.sources.features import Channel
 from lerobot_sieve.sources.motion import Motion
 
 SAMPLED_EPISODES = 400
 IDLE_BESIDE_OTHER_HAND, IDLE_BESIDE_NOISE, IDLE_BESIDE_LEVEL = 0.15, 6.0, 0.01
-# Shares of time spent at the two ends of a value's range: clearly a gripper, and clearly not.
-GRIPPER_LIKE, JOINT_LIKE = 0.85, 0.7
+# Shares of time spent at the two ends of a value's range: by an open-or-shut gripper, by one that an operator
+# squeezes gradually, and at most by an arm's joint.
+BINARY_LIKE, GRIPPER_LIKE, JOINT_LIKE = 0.85, 0.6, 0.7
+ARM_WIDTH, FEWEST_FINGERS = 5, 4
 MAX_CROSSINGS_PER_FRAME = 0.15
 
 
@@ -36,6 +39,13 @@ def find_grippers(motion: Motion, robot_type: str | None, asked: list[str] | Non
             return moving, named[0] + named[1]
     if any(named):
         return [], named[0] + named[1]
+    for column, names in motion.miscounted_names.items():
+        if named_hands([Channel(column, at, name) for at, name in enumerate(names)], None):
+            width = sum(channel.column == column for channel in motion.channels)
+            raise SieveError(
+                f"{column} has {width} values but {len(names)} names, so its hands cannot be placed. "
+                f"Correct meta/info.json, or pass one range a hand, as in --gripper=[{column}:0-{width - 1}]."
+            )
     for channels in (actions, states):
         if found := _by_shape([_gripper(Hand((channel,)), motion) for channel in channels], motion):
             return found, [gripper.hand for gripper in found]
@@ -107,15 +117,24 @@ def _two_levelness(gripper: Gripper, motion: Motion) -> float:
 
 
 def _by_shape(candidates: list[Gripper], motion: Motion) -> list[Gripper]:
-    moving = [gripper for gripper in candidates if _not_idle([gripper], motion)]
-    scored = sorted(((_two_levelness(gripper, motion), gripper) for gripper in moving), key=lambda pair: -pair[0])
-    likely = [gripper for score, gripper in scored if score > JOINT_LIKE]
-    clear = [gripper for score, gripper in scored if score > max(GRIPPER_LIKE, scored[0][0] - 0.05)]
-    margin = scored[len(clear) - 1][0] - (scored[len(clear)][0] if len(scored) > len(clear) else 0) if clear else 0
-    if not clear and not any(score > (JOINT_LIKE + GRIPPER_LIKE) / 2 for score, _ in scored):
+    """One or two values that stand out, or a run of neighbours that close together as fingers do."""
+    scored = [(_two_levelness(gripper, motion), gripper) for gripper in candidates if _not_idle([gripper], motion)]
+    ranked = [gripper for _, gripper in sorted(scored, key=lambda pair: -pair[0])]
+    scores = [*sorted((score for score, _ in scored), reverse=True), 0.0]
+    for count in range(len(ranked), 0, -1):
+        lead = scores[count - 1] - scores[count]
+        is_plain = scores[count - 1] > BINARY_LIKE and lead > 0.1
+        is_likely = scores[count - 1] > GRIPPER_LIKE and lead > 0.2 and len(candidates) >= ARM_WIDTH
+        if is_plain or is_likely:
+            chosen = sorted(ranked[:count], key=candidates.index)
+            channels = tuple(gripper.hand.channels[0] for gripper in chosen)
+            if count <= 2:
+                return chosen
+            if count >= FEWEST_FINGERS and channels[-1].position - channels[0].position == count - 1:
+                return [_gripper(Hand(channels), motion)]
+    likely = sorted((gripper for score, gripper in scored if score > JOINT_LIKE), key=candidates.index)
+    if not likely:
         return []
-    if 0 < len(clear) <= 2 and margin > 0.05:
-        return sorted(clear, key=lambda gripper: gripper.hand.channels[0].position)
     first = likely[0].hand.channels[0]
     raise SieveError(
         f"Cannot tell which value is the gripper. The candidates are {', '.join(str(g.hand) for g in likely)}. "

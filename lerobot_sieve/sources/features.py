@@ -39,8 +39,8 @@ def width_of(feature: dict[str, Any]) -> int:
     return prod(feature.get("shape") or [1])
 
 
-def value_names(feature: dict[str, Any]) -> list[str] | None:
-    """One name for each value, from any of the forms that `names` takes."""
+def listed_names(feature: dict[str, Any]) -> list[str]:
+    """From any of the forms that `names` takes."""
 
     def flattened(names: object) -> list[str]:
         if isinstance(names, dict):
@@ -48,7 +48,12 @@ def value_names(feature: dict[str, Any]) -> list[str] | None:
             return sorted(names, key=names.__getitem__) if is_positions else flattened(list(names.values()))
         return [name for part in names for name in flattened(part)] if isinstance(names, list) else [str(names)]
 
-    names = flattened(feature["names"]) if feature.get("names") else []
+    return flattened(feature["names"]) if feature.get("names") else []
+
+
+def value_names(feature: dict[str, Any]) -> list[str] | None:
+    """The names, if there is one for each value."""
+    names = listed_names(feature)
     return names if names and len(names) == width_of(feature) else None
 
 

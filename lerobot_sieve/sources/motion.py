@@ -1,12 +1,12 @@
 """Read the robot's state and actions into memory."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.sources.features import Channel, channels_of, motion_columns, width_of
+from lerobot_sieve.sources.features import Channel, channels_of, listed_names, motion_columns, value_names, width_of
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Motion:
     starts: np.ndarray  # (episodes + 1,)
     channels: list[Channel]
     is_action: np.ndarray  # (channels,)
+    miscounted_names: dict[str, list[str]] = field(default_factory=dict)
 
     def by_episode(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, self.starts[1:-1])
@@ -38,4 +39,6 @@ def read_motion(dataset: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, Mo
             column = channels[np.flatnonzero(~np.isfinite(block).all(0))[0]].column
             broken[episode.index] = f"{episode.data_file}: {column} has NaN or infinity in episode {episode.index}"
     is_action = np.array([channel.column in actions for channel in channels], bool)
-    return dataset.without(broken), Motion(values[: starts[-1]], np.array(starts), channels, is_action)
+    unplaced = {name: listed_names(dataset.features[name]) for name in reversed(names) if not value_names(dataset.features[name])}
+    miscounted = {name: listed for name, listed in unplaced.items() if len(listed) > 1}
+    return dataset.without(broken), Motion(values[: starts[-1]], np.array(starts), channels, is_action, miscounted)

@@ -17,7 +17,8 @@ KEYFRAME_INTERVAL = 2  # As lerobot records, so that a trainer's random reads st
 LOSSLESS = {
     "libx264": {"qp": "0", "preset": "veryfast"},
     "libvpx-vp9": {"lossless": "1", "cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"},
-    "libx265": {"preset": "ultrafast", "x265-params": "lossless=1:open-gop=0:bframes=0:log-level=none"},
+    # Only keyframes: at 12 bits, which depth has, x265's predicted frames are not quite lossless.
+    "libx265": {"g": "1", "preset": "ultrafast", "x265-params": "lossless=1:open-gop=0:bframes=0:log-level=none"},
 }
 LOSSY = {
     "libx264": {"crf": "20", "preset": "veryfast", "bf": "0"},

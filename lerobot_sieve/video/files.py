@@ -45,7 +45,7 @@ def open_stream(path: Path) -> VideoStream:
         with naming_failures(path):
             container = av.open(str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace")
         if not container.streams.video or container.streams.video[0].codec_context is None:
-            raise SieveError(f"{path} holds no video that can be decoded")
+            raise SieveError(f"{path} is not a whole video (it has no stream that can be decoded)")
         stream = container.streams.video[0]
         if max(stream.width, stream.height) > MAX_SIDE:
             raise SieveError(f"{path} is {stream.width}x{stream.height}, past the limit of {MAX_SIDE} pixels a side")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +28,20 @@ STANDARD_FEATURES = {
 
 
 class Shard:
-    """One parquet file, and one video file for each camera."""
+    """One parquet file, and one video file for each camera. They are complete once `files` is closed."""
 
-    def __init__(self, folder: Path, layout: Layout, number: int, rows: pa.Table, first: OutgoingEpisode, fps: float) -> None:
+    def __init__(self, folder: Path, layout: Layout, number: int, rows: pa.Table, first: OutgoingEpisode, fps: float, files: ExitStack) -> None:
         self.number, self.fps, self.frames, self._data_bytes = number, fps, 0, 0
         path = folder / layout.file(number)
         path.parent.mkdir(parents=True, exist_ok=True)
         # Only images are described for `datasets`: its own description of lists is one that older versions reject.
         images = {field.name: {"_type": "Image"} for field in rows.schema if is_image(field.type)}
         metadata = {"huggingface": json.dumps({"info": {"features": images}})} if images else None
-        self._rows = pq.ParquetWriter(path, rows.schema.with_metadata(metadata or {}), use_dictionary=False)
-        self._videos = {key: VideoFile(folder / layout.file(number, key), clip, fps) for key, clip in first.clips.items()}
+        self._rows = files.enter_context(pq.ParquetWriter(path, rows.schema.with_metadata(metadata or {}), use_dictionary=False))
+        self._videos = {
+            key: files.enter_context(closing(VideoFile(folder / layout.file(number, key), clip, fps)))
+            for key, clip in first.clips.items()
+        }
 
     def takes(self, episode: OutgoingEpisode) -> bool:
         is_short = (self.frames + len(episode.task_indices)) / self.fps <= layouts.MAX_VIDEO_SECONDS
@@ -53,72 +57,76 @@ class Shard:
         self.frames += len(rows)
         self._data_bytes += rows.nbytes
 
-    def close(self) -> None:
-        self._rows.close()
-        for video in self._videos.values():
-            video.close()
+
+class DatasetWriter:
+    def __init__(self, folder: Path, blueprint: Blueprint, version: str, files: ExitStack) -> None:
+        self.folder, self.blueprint, self.version, self.layout, self._files = folder, blueprint, version, LAYOUTS[version], files
+        self._shard: Shard | None = None
+        self._placed: list[Placed] = []
+        self._frames = 0
+        self._numeric: dict[str, ColumnStats] = {}
+        self._cameras: dict[str, list[Stats | None]] = {key: [] for key in camera_keys(blueprint.features)}
+        self._video_facts: dict[str, dict[str, Any]] = {}
+
+    def add(self, episode: OutgoingEpisode) -> None:
+        blueprint, shard = self.blueprint, self._shard
+        columns = episode.columns | _standard_columns(episode, len(self._placed), self._frames, blueprint.fps)
+        rows = table_of(columns)
+        if shard is None or not (self.layout.shares_files and shard.takes(episode)):
+            self._files.close()
+            number = shard.number + 1 if shard else 0
+            shard = self._shard = Shard(self.folder, self.layout, number, rows, episode, blueprint.fps, self._files)
+        if not episode.is_human and not self._video_facts:
+            self._video_facts = {key: declared_facts(clip, blueprint.fps) for key, clip in episode.clips.items()}
+        tasks = [*episode.filed_under, *(blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist()))]
+        self._placed.append(Placed(list(dict.fromkeys(tasks)), len(rows), shard.number, shard.frames, episode.extras))
+        shard.append(rows, episode)
+        self._frames += len(rows)
+        for name, values in columns.items():
+            if isinstance(values, np.ndarray) and values.size:
+                if name not in self._numeric:
+                    self._numeric[name] = ColumnStats(self.folder, blueprint.placeholders.get(name))
+                self._numeric[name].add(values, episode.is_human)
+        for key, stats in self._cameras.items():
+            stats.append(episode.camera_stats.get(key))
+
+    def write_metadata(self) -> None:
+        blueprint, meta = self.blueprint, self.folder / "meta"
+        meta.mkdir(exist_ok=True)
+        for name, content in blueprint.files.items():
+            (self.folder / check_name(name)).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(content)
+        finished = {name: stats.finish() for name, stats in self._numeric.items()}
+        finished |= {key: pooled for key, stats in self._cameras.items() if (pooled := pooled_camera_stats(stats))}
+        totals = {name: {stat: value.tolist() for stat, value in total.items()} for name, (total, _) in finished.items()}
+        (meta / "stats.json").write_text(json.dumps(totals, indent=1))
+        # When lerobot pools episodes, it takes anything with "image" in its name for a picture.
+        by_episode = {name: each for name, (_, each) in finished.items() if name in self._cameras or "image" not in name}
+        videos = {key: _with_video_facts(key, blueprint.features[key], facts) for key, facts in self._video_facts.items()}
+        info = {
+            "codebase_version": self.version,
+            "robot_type": None,
+            "total_episodes": len(self._placed),
+            "total_frames": self._frames,
+            "total_tasks": len(blueprint.tasks),
+            "chunks_size": layouts.FILES_PER_CHUNK,
+            **self.layout.write_metadata(meta, Contents(blueprint.fps, blueprint.tasks, list(videos), self._placed, by_episode)),
+            "fps": blueprint.fps,
+            "splits": {"train": f"0:{len(self._placed)}"},
+            "data_path": self.layout.data_path,
+            "video_path": self.layout.video_path if videos else None,
+            **blueprint.info,
+            "features": blueprint.features | videos | STANDARD_FEATURES,
+        }
+        (meta / "info.json").write_text(json.dumps(info, indent=4))
 
 
 def write_dataset(folder: Path, blueprint: Blueprint, episodes: Iterable[OutgoingEpisode], version: str) -> None:
-    layout, fps = LAYOUTS[version], blueprint.fps
-    features = blueprint.features | STANDARD_FEATURES
-    numeric: dict[str, ColumnStats] = {}
-    cameras: dict[str, list[Stats | None]] = {key: [] for key in camera_keys(features)}
-    placed: list[Placed] = []
-    video_facts: dict[str, dict[str, Any]] = {}
-    shard, total_frames = None, 0
-    for episode in track(episodes, "Writing episodes", blueprint.episode_count):
-        columns = episode.columns | _standard_columns(episode, len(placed), total_frames, fps)
-        rows = table_of(columns)
-        if shard is None or not (layout.shares_files and shard.takes(episode)):
-            if shard is not None:
-                shard.close()
-            shard = Shard(folder, layout, shard.number + 1 if shard else 0, rows, episode, fps)
-            if not episode.is_human and not video_facts:
-                video_facts = {key: declared_facts(clip, fps) for key, clip in episode.clips.items()}
-        tasks = [*episode.filed_under, *(blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist()))]
-        placed.append(Placed(list(dict.fromkeys(tasks)), len(rows), shard.number, shard.frames, episode.extras))
-        shard.append(rows, episode)
-        total_frames += len(rows)
-        for name, values in columns.items():
-            if isinstance(values, np.ndarray) and values.size:
-                if name not in numeric:
-                    numeric[name] = ColumnStats(folder, blueprint.placeholders.get(name))
-                numeric[name].add(values, episode.is_human)
-        for key, stats in cameras.items():
-            stats.append(episode.camera_stats.get(key))
-    assert shard is not None
-    shard.close()
-
-    finished = {name: stats.finish() for name, stats in numeric.items()}
-    finished |= {key: pooled for key, stats in cameras.items() if (pooled := pooled_camera_stats(stats))}
-    # When lerobot pools episodes, it takes anything with "image" in its name for a picture.
-    by_episode = {name: each for name, (_, each) in finished.items() if name in cameras or "image" not in name}
-    video_keys = [key for key in cameras if features[key]["dtype"] == "video"]
-    features |= {key: _with_video_facts(key, features[key], video_facts.get(key, {})) for key in video_keys}
-    meta = folder / "meta"
-    meta.mkdir(exist_ok=True)
-    for name, content in blueprint.files.items():
-        (folder / check_name(name)).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    totals = {name: {stat: value.tolist() for stat, value in total.items()} for name, (total, _) in finished.items()}
-    (meta / "stats.json").write_text(json.dumps(totals, indent=1))
-    info = {
-        "codebase_version": version,
-        "robot_type": None,
-        "total_episodes": len(placed),
-        "total_frames": total_frames,
-        "total_tasks": len(blueprint.tasks),
-        "chunks_size": layouts.FILES_PER_CHUNK,
-        **layout.write_metadata(meta, Contents(fps, blueprint.tasks, video_keys, placed, by_episode)),
-        "fps": fps,
-        "splits": {"train": f"0:{len(placed)}"},
-        "data_path": layout.data_path,
-        "video_path": layout.video_path if video_keys else None,
-        **blueprint.info,
-        "features": features,
-    }
-    (meta / "info.json").write_text(json.dumps(info, indent=4))
+    with ExitStack() as files:
+        writer = DatasetWriter(folder, blueprint, version, files)
+        for episode in track(episodes, "Writing episodes", blueprint.episode_count):
+            writer.add(episode)
+    writer.write_metadata()
 
 
 def _standard_columns(episode: OutgoingEpisode, number: int, first_row: int, fps: float) -> dict[str, np.ndarray]:

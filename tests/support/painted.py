@@ -20,7 +20,7 @@ CODECS = {
     "long GOP with B-frames": ("libx264", {"g": "16", "bf": "3", "x264-params": "b-adapt=0:scenecut=0"}),
     "open GOP": ("libx264", {"g": "8", "bf": "3", "x264-params": "open-gop=1:b-adapt=0:scenecut=0"}),
     "hevc": ("libx265", {"g": "8", "preset": "ultrafast", "x265-params": "log-level=none"}),
-    "av1": ("libsvtav1", {"g": "12", "preset": "12"}),
+    "av1": ("libsvtav1", {"g": "12", "preset": "8", "qp": "4"}),
     "vp9": ("libvpx-vp9", {"g": "10", "cpu-used": "8"}),
     "mpeg4": ("mpeg4", {"g": "12"}),
 }
@@ -47,7 +47,7 @@ def features(camera_dtype="video"):
     return {CAMERA: camera, "observation.state": vector, "action": vector}
 
 
-def record_with_lerobot(root, camera_dtype="video", vcodec="libsvtav1"):
+def record_with_lerobot(root, camera_dtype="video"):
     from lerobot.configs.video import RGBEncoderConfig
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
@@ -56,7 +56,7 @@ def record_with_lerobot(root, camera_dtype="video", vcodec="libsvtav1"):
         "observation.grid": {"dtype": "float32", "shape": (2, 3), "names": None},
         "note": {"dtype": "string", "shape": (1,), "names": None},
     }
-    options = {"use_videos": camera_dtype == "video", "rgb_encoder": RGBEncoderConfig(vcodec=vcodec)}
+    options = {"use_videos": camera_dtype == "video", "rgb_encoder": RGBEncoderConfig(crf=4, preset=8)}
     dataset = LeRobotDataset.create("me/towels", FPS, features(camera_dtype) | others, root=root, **options)
     for episode, length in enumerate(LENGTHS):
         for frame, state in enumerate(motion(episode, length)):

@@ -1,0 +1,22 @@
+"""Select with an encoder of your own: any object with `encode`.
+
+python examples/custom_encoder.py sieve-demo/arm
+"""
+
+import sys
+
+import numpy as np
+
+import lerobot_sieve
+
+
+class Thumbnails:
+    cache_key = "thumbnails 1"  # Optional. With it, features are cached; change it when `encode` changes.
+
+    def encode(self, clips: np.ndarray) -> np.ndarray:
+        """From (segments, 8 frames, side, side, RGB) to one vector for each segment."""
+        return clips[:, ::3, ::8, ::8].reshape(len(clips), -1) / 255
+
+
+selection = lerobot_sieve.select(sys.argv[1], keep=0.5, encoder=Thumbnails())
+print(selection.episodes)

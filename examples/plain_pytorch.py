@@ -1,0 +1,19 @@
+"""A subset is an ordinary LeRobot dataset. This trains on one in a plain PyTorch loop.
+
+python examples/plain_pytorch.py sieve-demo/arm-50
+"""
+
+import sys
+
+import torch
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+dataset = LeRobotDataset("local/dataset", root=sys.argv[1])
+policy = torch.nn.Linear(dataset.features["observation.state"]["shape"][0], dataset.features["action"]["shape"][0])
+optimizer = torch.optim.Adam(policy.parameters(), lr=0.05)
+for batch in torch.utils.data.DataLoader(dataset, batch_size=16, shuffle=True):
+    loss = torch.nn.functional.mse_loss(policy(batch["observation.state"]), batch["action"])
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    print(f"{loss.item():.4f}")

@@ -1,0 +1,131 @@
+import shlex
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import lerobot_sieve
+from lerobot_sieve.demo.arm import write_arm_dataset
+from lerobot_sieve.report import strips
+from lerobot_sieve.selection.ranking import Ranking
+from lerobot_sieve.video.clip import Clip
+from tests.support import painted
+from tests.support.painted import MeanColours
+
+HOSTILE = "</script><img src=x onerror=alert(1)> {{7*7}} <!--"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("There is no Chromium on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser):
+    context, problems = browser.new_context(offline=True), []
+
+    def open_page(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def selection(tmp_path_factory):
+    root = tmp_path_factory.mktemp("arm")
+    write_arm_dataset(root)
+    painted.set_column(root / "meta/tasks.parquet", "task", lambda tasks: [HOSTILE, *tasks[1:]])
+    return lerobot_sieve.select(root, encoder=MeanColours())
+
+
+def test_the_slider_gives_the_episodes_reasons_and_command_of_each_budget(opened, selection, tmp_path):
+    page = opened(selection.write_report(tmp_path / "report.html"))
+    assert page.inner_text("h1") == "18 of 36 episodes kept"
+    for count in (4, 33, 12):
+        page.fill("#budget", str(count))
+        table = selection.with_budget(keep_episodes=count).table.to_pydict()
+        assert page.evaluate("everyone.map(reasonOf)") == table["reason"]
+        assert f"{np.dot(table['kept'], table['length']):,}" in page.inner_text("#totals")
+        assert f"--keep_episodes={count}" in page.inner_text("#command")
+    assert HOSTILE in page.inner_text("#tasks") and not page.locator("img[src=x]").count()
+
+
+def test_pins_made_by_keyboard_become_flags_that_work(opened, selection, tmp_path, cli, monkeypatch):
+    baseline = lerobot_sieve.select(selection.source.store.root, method="shortest")
+    page, dropped = opened(baseline.write_report(tmp_path / "report.html")), min(set(range(36)) - set(baseline.episodes))
+    page.focus("#budget")
+    page.keyboard.press("ArrowLeft")
+    for index, button in ((dropped, "Pin"), (baseline.episodes[0], "Exclude")):
+        page.fill("#search", f"#{index}")
+        page.focus(f"#{button}-{index}")
+        page.keyboard.press("Enter")
+        assert page.evaluate("document.activeElement.ariaPressed") == "true"
+    monkeypatch.chdir(tmp_path)
+    assert cli(*shlex.split(page.inner_text("#command"))[1:])[0] == 0
+    kept = painted.pq.read_table(tmp_path / "subset-17/meta/sieve/selection.parquet")["kept"].to_pylist()
+    assert (sum(kept), kept[dropped], kept[baseline.episodes[0]]) == (17, True, False)
+
+
+def test_the_table_searches_and_sorts_and_the_clips_play_in_both_themes(opened, selection, tmp_path):
+    page = opened(selection.write_report(tmp_path / "report.html"))
+    page.fill("#search", "regrasps")
+    page.get_by_role("button", name="episode", exact=True).dblclick()
+    assert page.locator("#rows tr td:first-child").all_inner_texts() == ["22", "12"]
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)") and page.locator("#rows svg line").count() == 8
+    clip = page.locator("#primitives .clip").first
+    clip.scroll_into_view_if_needed()
+    frames = set()
+    while len(frames) < 3:
+        frames.add(clip.evaluate("(node) => new Promise((done) => new MutationObserver(() => done(node.style.getPropertyValue('--frame'))).observe(node, {attributes: true}))"))
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+
+
+def test_another_budget_and_the_baselines_decode_nothing(selection, tmp_path, monkeypatch):
+    selection.write_report(tmp_path / "first.html")
+    monkeypatch.setattr(Clip, "frames", None)
+    monkeypatch.setattr(strips, "_jpeg", None)
+    assert "data:image/jpeg" in selection.with_budget(0.2).write_report(tmp_path / "second.html").read_text()
+    assert (lerobot_sieve.select(selection.source.store.root, method="random").write(tmp_path / "out") / "report.html").exists()
+
+
+def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
+    count, rng, old, movement = 100_000, np.random.default_rng(0), selection.ranking, selection.description.movement
+    like = np.arange(count) % 36
+    episodes = [replace(selection.ranked.episodes[at], index=n, tasks=(f"put thing number {n} carefully in its own place",)) for n, at in enumerate(like)]
+    dataset, cuts = selection.ranked.with_episodes(episodes), [movement.cuts[at] for at in like]
+    starts = np.cumsum([0, *(episode.length for episode in episodes)])
+    movement = replace(movement, starts=starts, cuts=cuts, traces=np.resize(movement.traces, (starts[-1], 1)))
+    scores = {name: values[like] for name, values in old.scores.items()}
+    primitives = rng.integers(200, size=sum(len(own) + 1 for own in cuts))
+    ranking = Ranking(rng.permutation(count), scores, primitives, np.arange(count), old.k_curve, rng.random((count, 2)), rng.integers(count, size=(count, 7)))
+    large = replace(selection, source=dataset, ranked=dataset, ranking=ranking, description=replace(selection.description, dataset=dataset, movement=movement))
+    path = large.write_report(tmp_path / "report.html")
+    assert path.stat().st_size < 25e6
+    page = opened(path)
+    page.fill("#budget", "1234")
+    page.fill("#search", "number 99999 ")
+    assert page.inner_text("h1") == "1,234 of 100,000 episodes kept" and page.locator("#rows tr").count() == 1
+    assert page.evaluate("Object.keys(data.pictured).length") <= 500
+
+
+def test_the_mining_page_shows_queries_beside_matches_and_what_is_uncovered(opened, hands):
+    page = opened(hands / "mined/report.html")
+    assert "0 of 6, uncovered" in page.inner_text("#coverage") and "re-ranked" in page.inner_text("#stages")
+    first = page.locator(".query").first
+    assert first.locator(".clip").count() == first.locator("canvas").count() > 1
+    assert first.locator("canvas").first.evaluate("(c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)")
+    assert "No match was kept" in page.locator(".query").last.inner_text()
