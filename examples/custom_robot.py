@@ -20,4 +20,4 @@ recording = datasets.Dataset.from_dict(episode | {"observation.state": states})
 
 robot = lerobot_sieve.RobotSettings(preset=str(HERE / "pincher.toml"), urdf=[HERE / "pincher.urdf"])
 mined = lerobot_sieve.mine(recording, sys.argv[1], robot=robot, matches=1)
-print(mined.matches["instruction"].to_pylist())
+print(mined.matches["source"].to_pylist())

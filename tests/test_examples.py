@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import lerobot_sieve
+from lerobot_sieve.demo.hands import crowd
 
 
 @pytest.fixture
@@ -34,4 +35,5 @@ def test_custom_encoder(example, v2):
 
 
 def test_custom_robot(example, hands):
-    assert set(ast.literal_eval(example("custom_robot.py", hands / "pool"))) == {"pull the drawer open"}
+    sources, humans = ast.literal_eval(example("custom_robot.py", hands / "pool")), crowd(["wipe", "pour", "pull"], 3)
+    assert {humans[source].motion for source in sources} == {"pull"}

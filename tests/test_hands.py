@@ -124,7 +124,7 @@ def check_against_yourdfpy(robot, files):
         angles = {joint.name: joint.offset + joint.scale * value for joint, value in zip(robot.joints, values, strict=True)}
         points = kinematics({robot.column: values}).points[0]
         for model in models:
-            model.update_cfg({name: angles.get(name, 0) for name in model.actuated_joint_names})
+            model.update_cfg({name: np.float64(angles.get(name, 0)) for name in model.actuated_joint_names})
         for side, hand in robot.hands.items():
             base, model = np.eye(4), models[0]
             if hand.mount:

@@ -151,7 +151,7 @@ def test_the_human_share_of_draws_holds_for_the_policys_own_chunk(hands, chunk):
 
 
 def test_weights_follow_a_choice_of_episodes(hands):
-    mix = MixDataset(reader(hands / "mix", episodes=[0, 1, 2, 9, 10, 11, 12]))
+    mix = MixDataset(reader(hands / "mix", episodes=list(range(0, 17, 2))))
     is_human = np.array([bool(mix[at]["sieve.is_human"]) for at in range(len(mix))])
     assert mix.weights(human_share=0.25)[is_human].sum() / len(mix) == pytest.approx(0.25)
 
