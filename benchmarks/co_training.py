@@ -29,7 +29,9 @@ def at_random(mined: Path, copy: Path, names: list[str], rng: np.random.Generato
     windows = pq.read_table(shutil.copytree(mined, copy) / "windows.parquet")
     sources = windows["source"].to_pylist()
     moved = dict(zip(dict.fromkeys(sources), rng.permutation(names).tolist(), strict=False))
-    pq.write_table(windows.set_column(0, "source", pa.array([moved[source] for source in sources])), copy / "windows.parquet")
+    pq.write_table(
+        windows.set_column(0, "source", pa.array([moved[source] for source in sources])), copy / "windows.parquet"
+    )
     return copy
 
 
@@ -40,7 +42,9 @@ def errors(folder: Path, pool: Path, names: list[str], seed: int) -> dict[str, l
     lerobot_sieve.mine(folder / "robot", pool, folder / "mined")
     drawn = at_random(folder / "mined", folder / "drawn", names, np.random.default_rng(seed))
     mined, random = (mix_of(folder / f"mix-{m.name}", folder / "robot", m) for m in (folder / "mined", drawn))
-    tests = [item for item in mix_of(folder / "mix-test", folder / "held-out", drawn) if item["sieve.action_mask"].all()]
+    tests = [
+        item for item in mix_of(folder / "mix-test", folder / "held-out", drawn) if item["sieve.action_mask"].all()
+    ]
     states, actions = (torch.stack([item[key] for item in tests]) for key in (STATE, ACTION))
     found = {}
     for name, mix, share in (("none", mined, 0), ("random", random, 0.5), ("mined", mined, 0.5)):
@@ -55,7 +59,9 @@ def main(folder: Path) -> None:
     write_humans(folder / "humans", people, seed=99)
     lerobot_sieve.index(folder / "humans", folder / "pool")
     runs = [errors(folder / str(seed), folder / "pool", list(people), seed) for seed in range(SEEDS)]
-    print("| human clips | error in the working hand's shared values | error in the robot's own action |\n|---|--:|--:|")
+    print(
+        "| human clips | error in the working hand's shared values | error in the robot's own action |\n|---|--:|--:|"
+    )
     for name in runs[0]:
         values = np.array([run[name] for run in runs])
         cells = zip(values.mean(0), stats.t.ppf(0.975, SEEDS - 1) * stats.sem(values), strict=True)

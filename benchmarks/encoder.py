@@ -18,14 +18,24 @@ from lerobot_sieve.settings import VJEPA
 
 def seconds_a_clip(device: str = "cpu", rounds: int = 3) -> tuple[float, float, float]:
     """Ours, stock's, and the least cosine of ours to stock in fp32. The two take turns, and each one's best counts."""
-    folder, count = Path(snapshot_download(VJEPA, allow_patterns=["config.json", "model.safetensors"])), 1 if device == "cpu" else 32
+    folder, count = (
+        Path(snapshot_download(VJEPA, allow_patterns=["config.json", "model.safetensors"])),
+        1 if device == "cpu" else 32,
+    )
     coarse = torch.rand(count, 3, 3, 9, 9, generator=torch.Generator().manual_seed(0))
-    clips = (255 * torch.nn.functional.interpolate(coarse, (8, 256, 256), mode="trilinear")).byte().permute(0, 2, 3, 4, 1).contiguous()
+    clips = (
+        (255 * torch.nn.functional.interpolate(coarse, (8, 256, 256), mode="trilinear"))
+        .byte()
+        .permute(0, 2, 3, 4, 1)
+        .contiguous()
+    )
     ours, model = VJepa(folder, device), VJEPA2Model.from_pretrained(folder).to(device).eval()
 
     @torch.inference_mode()
     def stock() -> np.ndarray:
-        pixels = (clips.to(device) / 255 - torch.tensor(PIXEL_MEAN, device=device)) / torch.tensor(PIXEL_STD, device=device)
+        pixels = (clips.to(device) / 255 - torch.tensor(PIXEL_MEAN, device=device)) / torch.tensor(
+            PIXEL_STD, device=device
+        )
         tokens = model(pixels.permute(0, 1, 4, 2, 3).to(model.dtype), skip_predictor=True).last_hidden_state
         return tokens.view(count, 4, -1, tokens.shape[-1]).mean(2)[:, [0, 2, 3]].flatten(1).float().cpu().numpy()
 

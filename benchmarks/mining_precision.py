@@ -30,17 +30,26 @@ def main(folder: Path) -> None:
     for query, (episode, fingers) in enumerate(zip(queries.episodes, queries.fingers, strict=True)):
         language = sentences @ embed_sentences([SKILLS[skills[episode]].words], None, None)[0]
         shuffled, pose = rng.permutation(len(language)), queries.frames.poses(queries.starts[[query]], fingers)
-        picks = {"random": shuffled, "language alone": shuffled[np.argsort(-language[shuffled].round(4), kind="stable")]}
+        picks = {
+            "random": shuffled,
+            "language alone": shuffled[np.argsort(-language[shuffled].round(4), kind="stable")],
+        }
         for stage, cosines in (("pose alone", 0 * language), ("recall", language)):
-            recall = Recall(pool, build_pose_index(pool, fingers), fingers, pool.searchable(fingers.any(1)), cosines, 100)
+            recall = Recall(
+                pool, build_pose_index(pool, fingers), fingers, pool.searchable(fingers.any(1)), cosines, 100
+            )
             picks[stage] = pool.episode_of_key[recall(pose).keys[0]]
         for stage, episodes in picks.items():
             found.setdefault(stage, []).extend((episode, pool.names[at]) for at in episodes[:TOP])
     for stage, mined in (("rank", ranked), ("re-rank", reranked), ("re-rank and the quality cut", default)):
-        found[stage] = list(zip(mined.matches["anchor_episode"].to_pylist(), mined.matches["source"].to_pylist(), strict=True))
+        found[stage] = list(
+            zip(mined.matches["anchor_episode"].to_pylist(), mined.matches["source"].to_pylist(), strict=True)
+        )
     print("| stage | precision | matches |\n|---|--:|--:|")
     for stage, pairs in found.items():
-        print(f"| {stage} | {np.mean([name.startswith(f'true/{skills[episode]}/') for episode, name in pairs]):.2f} | {len(pairs)} |")
+        print(
+            f"| {stage} | {np.mean([name.startswith(f'true/{skills[episode]}/') for episode, name in pairs]):.2f} | {len(pairs)} |"
+        )
 
     for missing in SKILLS:  # Its decoys stay in the pool.
         for video in (folder / "humans/true" / missing).glob("*.mp4"):

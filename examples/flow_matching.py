@@ -28,7 +28,9 @@ class Policy(nn.Module):
         self.mean = {key: torch.tensor(np.float32(mix.stats(key)["mean"])) for key in (STATE, ACTION)}
         self.std = {key: torch.tensor(np.float32(mix.stats(key)["std"])).clamp(min=0.002) for key in (STATE, ACTION)}
         inputs, outputs = len(self.mean[STATE]) + len(self.mean[ACTION]) + 1, len(self.mean[ACTION])
-        self.layers = nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, outputs))
+        self.layers = nn.Sequential(
+            nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, outputs)
+        )
 
     def forward(self, state: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
         """The velocity from noise, at time 0, toward the normalised action, at time 1."""
@@ -38,7 +40,9 @@ class Policy(nn.Module):
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
         action = (batch[ACTION] - self.mean[ACTION]) / self.std[ACTION]
         noise, time = torch.randn_like(action), torch.rand(len(action), 1)
-        return masked_flow_matching_loss(self(batch[STATE], noise.lerp(action, time), time), action - noise, batch[MASK])
+        return masked_flow_matching_loss(
+            self(batch[STATE], noise.lerp(action, time), time), action - noise, batch[MASK]
+        )
 
     @torch.no_grad()
     def act(self, state: Tensor, steps: int = 5) -> Tensor:

@@ -28,10 +28,16 @@ def main() -> None:
         sys.exit("Only a subset can be chosen again, and one of a local dataset needs --source.")
     settings["encoder"] = lerobot_sieve.EncoderSettings(**settings["encoder"])
     settings["paper"] = lerobot_sieve.PaperSettings(**settings["paper"])
-    again = lerobot_sieve.select(flags.source or source["repo_id"], revision=None if flags.source else source["commit"], **settings)
-    published = [row["source_episode_index"] for row in pq.read_table(records / "selection.parquet").to_pylist() if row["kept"]]
+    again = lerobot_sieve.select(
+        flags.source or source["repo_id"], revision=None if flags.source else source["commit"], **settings
+    )
+    published = [
+        row["source_episode_index"] for row in pq.read_table(records / "selection.parquet").to_pylist() if row["kept"]
+    ]
     if again.recipe["source"]["fingerprint"] != source["fingerprint"] or again.episodes != published:
-        sys.exit(f"The recipe does not give this subset. Episodes that differ: {sorted(set(published) ^ set(again.episodes))}")
+        sys.exit(
+            f"The recipe does not give this subset. Episodes that differ: {sorted(set(published) ^ set(again.episodes))}"
+        )
     print("The recipe gives these episodes.")
 
 

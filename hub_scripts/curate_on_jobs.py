@@ -10,7 +10,9 @@ from huggingface_hub import get_token, run_uv_job
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--package", required=True, help="Where the job installs lerobot-sieve from: a git or wheel URL.")
+    parser.add_argument(
+        "--package", required=True, help="Where the job installs lerobot-sieve from: a git or wheel URL."
+    )
     parser.add_argument("--flavor", default="l4x1")
     parser.add_argument("--timeout", default="4h")
     own, select_flags = parser.parse_known_args()

@@ -15,7 +15,9 @@ def main() -> None:
     parser.add_argument("human")
     parser.add_argument("new_repo_id")
     parser.add_argument("--urdf", type=Path, nargs="+")
-    parser.add_argument("--folder", type=Path, default=Path("outputs/mining"), help="Finished steps in it are not repeated.")
+    parser.add_argument(
+        "--folder", type=Path, default=Path("outputs/mining"), help="Finished steps in it are not repeated."
+    )
     flags = parser.parse_args()
     pool, mined, mix = (flags.folder / name for name in ("pool", "mined", "mix"))
     lerobot_sieve.index(flags.human, pool)

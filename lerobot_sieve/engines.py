@@ -43,7 +43,9 @@ def _run_on_ray(job: Job, items: Iterable[Any]) -> Iterator[Any]:
     import ray
 
     listed = list(items)
-    shards = [{"items": pickle.dumps(listed[at : at + ITEMS_PER_SHARD])} for at in range(0, len(listed), ITEMS_PER_SHARD)]
+    shards = [
+        {"items": pickle.dumps(listed[at : at + ITEMS_PER_SHARD])} for at in range(0, len(listed), ITEMS_PER_SHARD)
+    ]
     if not shards:
         return
     if not ray.is_initialized():

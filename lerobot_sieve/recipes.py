@@ -19,7 +19,13 @@ Recipe = dict[str, Any]
 
 def make_recipe(kind: str, settings: Settings, **entries: Any) -> Recipe:
     public = {spec.name: getattr(settings, spec.name) for spec in fields(settings) if spec.name not in LOCAL_SETTINGS}
-    recipe = {"format_version": FORMAT_VERSION, "kind": kind, "package_version": __version__, "settings": public, **entries}
+    recipe = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "package_version": __version__,
+        "settings": public,
+        **entries,
+    }
     return json.loads(json.dumps(recipe, default=_plain))
 
 

@@ -9,7 +9,9 @@ from lerobot_sieve.text import flattened
 
 
 def source_flags(source: Recipe) -> dict[str, Any]:
-    return {"repo_id": source["repo_id"], "revision": source["commit"]} if source["repo_id"] else {"root": source["name"]}
+    return (
+        {"repo_id": source["repo_id"], "revision": source["commit"]} if source["repo_id"] else {"root": source["name"]}
+    )
 
 
 def changed_flags(settings: dict[str, Any], defaults: Settings) -> dict[str, Any]:

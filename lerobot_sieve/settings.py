@@ -70,7 +70,9 @@ class PaperSettings(Settings):
 
     primitives: bool = setting(True, "Count exposure to primitives.")
     transitions: bool = setting(True, "Count exposure to transitions.")
-    weights: str = setting("patterns", "Divide weights by the number of patterns, or by their mean.", ("patterns", "mean"))
+    weights: str = setting(
+        "patterns", "Divide weights by the number of patterns, or by their mean.", ("patterns", "mean")
+    )
     pick: str = setting("typical", "Which episodes of a bucket come first.", ("typical", "random", "least_typical"))
 
 
@@ -125,8 +127,12 @@ class MineSettings(Running):
 class MixSettings(Settings):
     """The first three, left unset, follow a published manifest if that is what is mixed."""
 
-    human_share: float | None = setting(None, "Share of the draws that go to human frames. Unset, 0.5.", within=(0, 0.999))
-    chunk_size: int | None = setting(None, "Each human clip holds an action chunk this long. Unset, 30.", within=(1, 1000))
+    human_share: float | None = setting(
+        None, "Share of the draws that go to human frames. Unset, 0.5.", within=(0, 0.999)
+    )
+    chunk_size: int | None = setting(
+        None, "Each human clip holds an action chunk this long. Unset, 30.", within=(1, 1000)
+    )
     layout: str | None = setting(None, "joined appends the robot's own values. Unset, shared.", ("shared", "joined"))
     human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")

@@ -39,7 +39,17 @@ def test_every_bad_file_is_listed_before_the_long_work_and_can_be_skipped(tmp_pa
     v2_rows(root, 6).unlink()
     set_column(v2_rows(root, 7), "action", lambda values: [[np.nan] * 3, *values[1:]])
     set_column(v2_rows(root, 8), "action", lambda values: [row[:2] for row in values])
-    problems = ["missing", "not a whole video", "truncated", "LFS pointer", "19 frames", "not a whole parquet", "missing", "NaN", "action"]
+    problems = [
+        "missing",
+        "not a whole video",
+        "truncated",
+        "LFS pointer",
+        "19 frames",
+        "not a whole parquet",
+        "missing",
+        "NaN",
+        "action",
+    ]
 
     with pytest.raises(SieveError, match="--skip_broken=true") as refusal:
         lerobot_sieve.select(root, encoder=encoder)

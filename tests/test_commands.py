@@ -20,20 +20,37 @@ def parsed(*flags):
 
 @pytest.mark.parametrize("text", ["0123456", "1.10", "2026-01-02", "no", "include", "a: b", "[x]", "1e3"])
 def test_revisions_and_paths_arrive_as_typed(text, tmp_path):
-    (tmp_path / "config.yaml").write_text(f"revision: '{text}'\nrepo_id: a/b" if " " in text or "[" in text else f"revision: {text}\nrepo_id: a/b")
+    (tmp_path / "config.yaml").write_text(
+        f"revision: '{text}'\nrepo_id: a/b" if " " in text or "[" in text else f"revision: {text}\nrepo_id: a/b"
+    )
     flags = parsed(f"--root={text}", f"--config_path={tmp_path}/config.yaml")
     assert (flags.root, flags.revision, parsed("--root=x", "--revision", text).revision) == (Path(text), text, text)
 
 
 def test_flags_override_a_config_file(tmp_path):
-    (tmp_path / "config.json").write_text('{\n\t"root": "a", "seed": 3, "camera": null, "encoder": {"image_size": 128}, "episodes": [1, 2]\n}')
-    flags = parsed(f"--config_path={tmp_path}/config.json", "--seed=4", "--skip_broken=True", "--gripper=[action:6,left]")
-    assert (flags.seed, flags.encoder.image_size, flags.episodes, flags.skip_broken, flags.camera) == (4, 128, [1, 2], True, None)
+    (tmp_path / "config.json").write_text(
+        '{\n\t"root": "a", "seed": 3, "camera": null, "encoder": {"image_size": 128}, "episodes": [1, 2]\n}'
+    )
+    flags = parsed(
+        f"--config_path={tmp_path}/config.json", "--seed=4", "--skip_broken=True", "--gripper=[action:6,left]"
+    )
+    assert (flags.seed, flags.encoder.image_size, flags.episodes, flags.skip_broken, flags.camera) == (
+        4,
+        128,
+        [1, 2],
+        True,
+        None,
+    )
     assert flags.gripper == ["action:6", "left"]
 
 
 def test_a_printed_command_parses_back():
-    values = {"root": Path("my $(data); it's"), "gripper": ["a, b", "action:1-2"], "episodes": [1, 2], "skip_broken": True}
+    values = {
+        "root": Path("my $(data); it's"),
+        "gripper": ["a, b", "action:1-2"],
+        "episodes": [1, 2],
+        "skip_broken": True,
+    }
     flags = parsed(*shlex.split(shell_command("select", values))[1:])
     assert {name: getattr(flags, name) for name in values} == values
 
@@ -69,7 +86,9 @@ def test_bad_input_gets_one_line(recorded, cli, flags, message):
 @pytest.mark.parametrize("command", ["demo", "select", "index", "mine", "mix", "push", "verify"])
 def test_help_explains_every_flag_and_imports_nothing_heavy(command):
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from lerobot_sieve.commands.main import main; main()"
-    said = subprocess.run([sys.executable, "-c", script, command, "--help"], check=True, capture_output=True, text=True).stdout
+    said = subprocess.run(
+        [sys.executable, "-c", script, command, "--help"], check=True, capture_output=True, text=True
+    ).stdout
     for spec in fields(import_module(f"lerobot_sieve.commands.{command}").Flags):
         assert f"--{spec.name}" in said and (is_dataclass(spec.type) or spec.metadata["help"])
     assert not {"numpy", "pyarrow", "av", "torch"} & set(said.split())
@@ -88,7 +107,12 @@ def test_the_demo_finds_its_flaws_and_stock_lerobot_trains_on_its_results(tmp_pa
     status, said = cli("demo", f"--output_dir={tmp_path}/demo")
     verdicts = said.partition("what select said:\n")[2].splitlines()[:7]
     assert status == 0 and all("dropped" in line and "redundant" not in line for line in verdicts)
-    assert [line.split("  ")[0] for line in said.splitlines() if line.endswith(" uncovered")] == ["drill a hole in the board"]
+    assert [line.split("  ")[0] for line in said.splitlines() if line.endswith(" uncovered")] == [
+        "drill a hole in the board"
+    ]
     command = next(shlex.split(line) for line in said.splitlines() if line.startswith("  lerobot-train"))
-    subprocess.run([Path(sys.executable).with_name(command[0]), *command[1:], *TINY_ACT, f"--output_dir={tmp_path}/run"], check=True)
+    subprocess.run(
+        [Path(sys.executable).with_name(command[0]), *command[1:], *TINY_ACT, f"--output_dir={tmp_path}/run"],
+        check=True,
+    )
     assert (tmp_path / "run/checkpoints/last/pretrained_model/model.safetensors").exists()

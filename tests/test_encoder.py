@@ -57,7 +57,11 @@ def test_a_cpu_held_to_avx2_stays_in_fp32(monkeypatch):
 
 
 def test_frames_are_evenly_spaced_within_each_segment():
-    assert segment_frames(np.array([15, 16]), 20).tolist() == [list(range(0, 15, 2)), [15] * 8, [16, 16, 17, 17, 18, 18, 19, 19]]
+    assert segment_frames(np.array([15, 16]), 20).tolist() == [
+        list(range(0, 15, 2)),
+        [15] * 8,
+        [16, 16, 17, 17, 18, 18, 19, 19],
+    ]
 
 
 def test_features_are_keyed_by_content_and_settings(v2, tmp_path):

@@ -62,7 +62,9 @@ def test_the_shape_decides_when_nothing_is_named():
 
 def test_names_that_do_not_line_up_are_not_guessed_at():
     channels = [Channel("action", at) for at in range(3)]
-    motion = Motion(np.float32([joint(0)] * 3).T, np.arange(7) * 60, channels, np.ones(3, bool), {"action": ["arm", "hand"]})
+    motion = Motion(
+        np.float32([joint(0)] * 3).T, np.arange(7) * 60, channels, np.ones(3, bool), {"action": ["arm", "hand"]}
+    )
     with pytest.raises(SieveError, match="3 values but 2 names"):
         find_grippers(motion, None, None)
 

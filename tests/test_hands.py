@@ -57,7 +57,9 @@ def test_steps_add_up_to_the_path_and_a_state_knows_nothing_of_the_next_frame():
     np.testing.assert_allclose(place, found.positions[-1, 1], atol=1e-4)
     np.testing.assert_allclose(turn.as_matrix(), found.rotations[-1, 1], atol=1e-4)
     points[21:] += 0.01
-    np.testing.assert_allclose(shared_state(tracks(points, smooth=False), ALL)[:21], shared_state(found, ALL)[:21], atol=1e-4)
+    np.testing.assert_allclose(
+        shared_state(tracks(points, smooth=False), ALL)[:21], shared_state(found, ALL)[:21], atol=1e-4
+    )
 
 
 def test_fingers_curl_toward_z_on_both_hands():
@@ -82,7 +84,9 @@ def test_what_is_absent_is_left_out():
     found = tracks(points)
     assert found.fingers.tolist() == [[False] * 5, [True] * 3 + [False] * 2]
     assert list(action_groups(found.fingers)) == ["right_wrist_step", "right_fingertips"]
-    assert shared_action(found, found.fingers).shape[1] == 6 + 9 and np.isfinite(shared_state(found, found.fingers)).all()
+    assert (
+        shared_action(found, found.fingers).shape[1] == 6 + 9 and np.isfinite(shared_state(found, found.fingers)).all()
+    )
 
 
 def stored_as(layout, points):
@@ -94,15 +98,27 @@ def stored_as(layout, points):
         transforms[..., :3, 3] = points.reshape(count, 16, 3).swapaxes(0, 1)
         return {f"observation.state.{joint}": values for joint, values in zip(JOINTS, transforms, strict=False)}
     if layout == "keypoints":
-        head, place, keypoints = Rotation.from_rotvec(np.outer(np.arange(count), [0, 0.01, 0])), np.ones((count, 3)), np.zeros((count, 2, 21, 3))
+        head, place, keypoints = (
+            Rotation.from_rotvec(np.outer(np.arange(count), [0, 0.01, 0])),
+            np.ones((count, 3)),
+            np.zeros((count, 2, 21, 3)),
+        )
         keypoints[:, :, KEYPOINTS] = np.einsum("tji,thpj->thpi", head.as_matrix(), points - 1)
         pose = {"observation.state.camera_position": place, "observation.state.camera_rotation": head.as_quat()}
-        return pose | {f"observation.state.hand_{side}_cam": keypoints[:, at].reshape(count, 63) for at, side in enumerate(SIDES)}
+        return pose | {
+            f"observation.state.hand_{side}_cam": keypoints[:, at].reshape(count, 63) for at, side in enumerate(SIDES)
+        }
     signs = np.array([1, -1])[:, None]  # EgoDex: on the left hand x runs to the fingers and y out of the palm.
     x, y = found.rotations[..., 0] * signs, found.rotations[..., 2] * signs
     matrices = np.stack([x, y, np.cross(x, y)], axis=-1)
-    six = {"columns": matrices.swapaxes(2, 3)[:, :, :2], "interleaved": matrices[..., :2], "rows": matrices[:, :, :2]}[layout]
-    return {"observation.state": np.concatenate([points[:, :, 0], six.reshape(count, 2, 6), points[:, :, 3:].reshape(count, 2, 15)], 2).reshape(count, 48)}
+    six = {"columns": matrices.swapaxes(2, 3)[:, :, :2], "interleaved": matrices[..., :2], "rows": matrices[:, :, :2]}[
+        layout
+    ]
+    return {
+        "observation.state": np.concatenate(
+            [points[:, :, 0], six.reshape(count, 2, 6), points[:, :, 3:].reshape(count, 2, 15)], 2
+        ).reshape(count, 48)
+    }
 
 
 @pytest.mark.parametrize("layout", ["transforms", "keypoints", "columns", "interleaved", "rows"])
@@ -112,7 +128,9 @@ def test_every_layout_of_stored_hands_gives_the_same_values(layout):
     columns = find_hand_columns({key: {"shape": list(values.shape[1:])} for key, values in arrays.items()})
     found, expected = tracks(columns.landmarks(arrays)), tracks(points)
     # Forty-eight values hold no knuckles, so the hand's size is an estimate there.
-    np.testing.assert_allclose(found.sizes, expected.sizes, rtol=0.001 if layout in ("transforms", "keypoints") else 0.1)
+    np.testing.assert_allclose(
+        found.sizes, expected.sizes, rtol=0.001 if layout in ("transforms", "keypoints") else 0.1
+    )
     found = replace(found, tips=found.tips * (found.sizes / expected.sizes)[:, None, None], sizes=expected.sizes)
     np.testing.assert_allclose(shared_action(found, ALL), shared_action(expected, ALL), atol=1e-3)
 
@@ -121,7 +139,9 @@ def check_against_yourdfpy(robot, files):
     kinematics, rng = Kinematics(robot, files), np.random.default_rng(0)
     models = [yourdfpy.URDF.load(file, load_meshes=False) for file in files]
     for values in rng.uniform(0, 1, (4, len(robot.joints))):
-        angles = {joint.name: joint.offset + joint.scale * value for joint, value in zip(robot.joints, values, strict=True)}
+        angles = {
+            joint.name: joint.offset + joint.scale * value for joint, value in zip(robot.joints, values, strict=True)
+        }
         points = kinematics({robot.column: values}).points[0]
         for model in models:
             model.update_cfg({name: np.float64(angles.get(name, 0)) for name in model.actuated_joint_names})
@@ -129,7 +149,10 @@ def check_against_yourdfpy(robot, files):
             base, model = np.eye(4), models[0]
             if hand.mount:
                 base[:3, :3], base[:3, 3] = Rotation.from_euler("xyz", hand.mount.rpy).as_matrix(), hand.mount.xyz
-                base, model = model.get_transform(hand.mount.on) @ base, next(m for m in models if hand.mount.link in m.link_map)
+                base, model = (
+                    model.get_transform(hand.mount.on) @ base,
+                    next(m for m in models if hand.mount.link in m.link_map),
+                )
             for finger, tip in hand.tips.items():
                 expected = (base @ model.get_transform(tip.link) @ [*tip.xyz, 1])[:3]
                 np.testing.assert_allclose(points[SIDES.index(side), 3 + FINGERS.index(finger)], expected, atol=1e-5)
@@ -145,7 +168,10 @@ def test_each_preset_matches_yourdfpy_on_its_real_urdf(real_data, preset):
 
 
 def test_a_preset_is_picked_only_where_the_type_is_enough():
-    found = [robot_for(*asked) for asked in (("Unitree_G1_Inspire", 26), ("Unitree_G1", 28), ("GR1ArmsOnly", 44), ("Unitree_G1", 26))]
+    found = [
+        robot_for(*asked)
+        for asked in (("Unitree_G1_Inspire", 26), ("Unitree_G1", 28), ("GR1ArmsOnly", 44), ("Unitree_G1", 26))
+    ]
     assert [robot and robot.name for robot in found] == ["g1_inspire", "g1_dex3", "fourier_gr1", None]
     with pytest.raises(SieveError, match="Did you mean g1_inspire"):
         load_robot("g1_inspir")

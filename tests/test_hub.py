@@ -53,7 +53,9 @@ def hub(server, monkeypatch, tmp_path):
     for name, value in (variables | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HOME": str(tmp_path / "home")}).items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(constants, "ENDPOINT", server.url)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}")
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", server.url)
@@ -76,7 +78,9 @@ def published(folder):
 
 
 def dataset_files(files):
-    return {name: content for name, content in files.items() if name not in (".gitattributes", "README.md", "sieve.svg")}
+    return {
+        name: content for name, content in files.items() if name not in (".gitattributes", "README.md", "sieve.svg")
+    }
 
 
 def card_header(files):
@@ -84,7 +88,10 @@ def card_header(files):
 
 
 def test_hub_to_hub_in_both_forms(hub, source, cli, tmp_path):
-    refs_before, flags = (source.branches["main"], dict(source.tags)), ["select", "--repo_id=me/towels", "--method=shortest", "--push_to_hub=true"]
+    refs_before, flags = (
+        (source.branches["main"], dict(source.tags)),
+        ["select", "--repo_id=me/towels", "--method=shortest", "--push_to_hub=true"],
+    )
     assert cli(*flags, "--keep_episodes=2", "--new_repo_id=me/towels-2")[0] == 0
     status, said = cli(*flags, "--keep_episodes=4", "--new_repo_id=me/towels", "--new_revision=sieve-4")
     assert status == 0 and (source.branches["main"], source.tags) == refs_before
@@ -94,9 +101,20 @@ def test_hub_to_hub_in_both_forms(hub, source, cli, tmp_path):
     card = source.files("sieve-4")["README.md"].decode()
     printed, in_card = (dict(re.findall(r"--dataset\.(\w+)=(\S+)", text)) for text in (said, card))
     pinned = [flags | {"root": str(tmp_path / flags["root"])} for flags in (printed, in_card)]
-    loads = [{"repo_id": "me/towels-2"}, {"repo_id": "me/towels"}, {"repo_id": "me/towels", "revision": "sieve-4"}, *pinned]
+    loads = [
+        {"repo_id": "me/towels-2"},
+        {"repo_id": "me/towels"},
+        {"repo_id": "me/towels", "revision": "sieve-4"},
+        *pinned,
+    ]
     clean = os.environ | {"HF_HOME": str(tmp_path / "clean"), "HF_HUB_CACHE": str(tmp_path / "clean/hub")}
-    run = subprocess.run([sys.executable, "-c", LOAD, json.dumps(loads)], env=clean, stdout=subprocess.PIPE, check=True, cwd=SCRIPTS.parent)
+    run = subprocess.run(
+        [sys.executable, "-c", LOAD, json.dumps(loads)],
+        env=clean,
+        stdout=subprocess.PIPE,
+        check=True,
+        cwd=SCRIPTS.parent,
+    )
     assert json.loads(run.stdout) == [[2, 3], list(range(6)), *[[0, 2, 3, 5]] * 3]
     assert f"--repo_id=me/towels --revision={refs_before[0]} --keep_episodes=4 --method=shortest" in card
     assert card_header(source.files("sieve-4"))["license"] == "mit"
@@ -123,13 +141,22 @@ def test_the_version_tag_is_read_rather_than_main(hub, source):
 
 @pytest.mark.parametrize("name", ["50", "v3.0.1", "1.0rc1", "main", "v3.0", "a/b", "abcdef0"])
 def test_a_revision_that_could_be_mistaken_is_refused(hub, source, cli, name):
-    status, said = cli("select", "--repo_id=me/towels", "--push_to_hub", "--new_repo_id=me/towels", f"--new_revision={name}")
+    status, said = cli(
+        "select", "--repo_id=me/towels", "--push_to_hub", "--new_repo_id=me/towels", f"--new_revision={name}"
+    )
     assert status == 1 and f"--new_revision={name}" in said
 
 
 @pytest.mark.parametrize(
     ("token", "target", "message"),
-    [("", "me/new", "needs a token"), ("wrong", "me/new", "HTTP 401"), ("reader", "me/new", "cannot create"), ("reader", "me/towels", "HTTP 403"), ("writer", "you/new", "cannot create"), ("writer", "me/towels", "--overwrite=true")],
+    [
+        ("", "me/new", "needs a token"),
+        ("wrong", "me/new", "HTTP 401"),
+        ("reader", "me/new", "cannot create"),
+        ("reader", "me/towels", "HTTP 403"),
+        ("writer", "you/new", "cannot create"),
+        ("writer", "me/towels", "--overwrite=true"),
+    ],
 )
 def test_permissions_are_checked_before_any_work(hub, source, v2, cli, monkeypatch, token, target, message):
     monkeypatch.setenv("HF_TOKEN", token)
@@ -176,7 +203,9 @@ def test_a_reader_sees_the_old_dataset_or_the_new_whatever_fails(hub, v2, tmp_pa
         lerobot_sieve.push(new, "me/new", new_revision=branch)
 
     seen = []
-    hub.after_request = lambda: seen.extend(repo.files(name) for name in (ref, "main") if name in repo.tags | repo.branches)
+    hub.after_request = lambda: seen.extend(
+        repo.files(name) for name in (ref, "main") if name in repo.tags | repo.branches
+    )
     for writes_allowed in range(1, 40):
         start = len(hub.requests)
 
@@ -198,7 +227,11 @@ def test_a_reader_sees_the_old_dataset_or_the_new_whatever_fails(hub, v2, tmp_pa
 
 
 def test_rate_limits_and_dropped_connections_are_waited_out(hub, v2, tmp_path):
-    faults = {"/commit/": [Refusal(429, **{"Retry-After": 77}), "drop after", Refusal(503)], "/large/": ["drop"], "/tag/": ["drop after"]}
+    faults = {
+        "/commit/": [Refusal(429, **{"Retry-After": 77}), "drop after", Refusal(503)],
+        "/large/": ["drop"],
+        "/tag/": ["drop after"],
+    }
 
     def fault(method, path):
         happening = next((queue.pop(0) for part, queue in faults.items() if part in path and queue), None)
@@ -237,7 +270,9 @@ def test_egodex_clips_stay_home_and_the_manifest_rebuilds_the_mix(hands, hub, cl
     files = hub.repos["me/mix"].files("main")
     assert dataset_files(files).keys() == {"recipe.json", "windows.parquet", "matches.parquet"}
     script = "import datasets; print(*datasets.load_dataset('me/mix')['train'].column_names)"
-    columns = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE, text=True).stdout.split()
+    columns = subprocess.run(
+        [sys.executable, "-c", script], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout.split()
     assert {"source", "start_frame", "length", "weight"} <= set(columns) and "instruction" not in columns
 
     flags = ["mix", f"--root={hands}/robot", "--mined=me/mix", f"--new_root={tmp_path}/again"]
@@ -270,16 +305,37 @@ def test_the_mining_script_publishes(hands, monkeypatch, tmp_path, request):
     shutil.copytree(hands / "pool", tmp_path / "pool")
     cache = Path(os.environ["HF_HOME"], "lerobot-sieve")
     hub = request.getfixturevalue("hub")
-    shutil.copytree(cache, tmp_path / "home/lerobot-sieve")  # It has the instructions' embeddings, and this Hub no model.
+    shutil.copytree(
+        cache, tmp_path / "home/lerobot-sieve"
+    )  # It has the instructions' embeddings, and this Hub no model.
     run_script(monkeypatch, "mine_mix_publish.py", hands / "robot", hands / "humans", "me/mix", f"--folder={tmp_path}")
     assert "windows.parquet" in hub.repos["me/mix"].files("main")
 
 
 def test_the_jobs_script_asks_for_a_gpu_job(hub, monkeypatch):
     asked = []
-    monkeypatch.setattr(hub, "answer", lambda method, path, body, token: asked.append(body) or {
-        "name": "me", "id": "1", "owner": {"id": "1", "name": "me", "type": "user"}, "status": {"stage": "RUNNING"}})
-    run_script(monkeypatch, "curate_on_jobs.py", "--package=git+file:///sieve", "--repo_id=me/towels", "--new_repo_id=me/half")
+    monkeypatch.setattr(
+        hub,
+        "answer",
+        lambda method, path, body, token: (
+            asked.append(body)
+            or {
+                "name": "me",
+                "id": "1",
+                "owner": {"id": "1", "name": "me", "type": "user"},
+                "status": {"stage": "RUNNING"},
+            }
+        ),
+    )
+    run_script(
+        monkeypatch, "curate_on_jobs.py", "--package=git+file:///sieve", "--repo_id=me/towels", "--new_repo_id=me/half"
+    )
     job = json.loads(asked[-1])
     assert job["flavor"] == "l4x1"
-    assert job["command"][-5:] == ["lerobot-sieve", "select", "--push_to_hub=true", "--repo_id=me/towels", "--new_repo_id=me/half"]
+    assert job["command"][-5:] == [
+        "lerobot-sieve",
+        "select",
+        "--push_to_hub=true",
+        "--repo_id=me/towels",
+        "--new_repo_id=me/half",
+    ]

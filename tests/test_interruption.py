@@ -22,10 +22,14 @@ def dataset_files(root):
     return {name: content for name, content in painted.snapshot(root).items() if name != "report.html"}
 
 
-@pytest.mark.parametrize("step", ["writers.dataset.declared_facts", "writers.dataset.pooled_camera_stats", "report.selection.render"])
+@pytest.mark.parametrize(
+    "step", ["writers.dataset.declared_facts", "writers.dataset.pooled_camera_stats", "report.selection.render"]
+)
 def test_a_killed_run_leaves_nothing_that_looks_whole_and_a_rerun_finishes(v2, tmp_path, cli, step):
     before, flags = painted.snapshot(v2), ["select", f"--root={v2}", "--method=random"]
-    killed = subprocess.run([sys.executable, "-c", KILLED_AT, f"lerobot_sieve.{step}", *flags, f"--new_root={tmp_path}/out"])
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_AT, f"lerobot_sieve.{step}", *flags, f"--new_root={tmp_path}/out"]
+    )
     assert killed.returncode == -9
     assert not (tmp_path / "out").exists()
     assert cli(*flags, f"--new_root={tmp_path}/out")[0] == cli(*flags, f"--new_root={tmp_path}/calm")[0] == 0
@@ -36,15 +40,38 @@ def test_a_killed_run_leaves_nothing_that_looks_whole_and_a_rerun_finishes(v2, t
 
 @pytest.mark.parametrize("room", [500, 6000, 12000])
 def test_running_out_of_room_is_one_line_and_leaves_nothing(v2, tmp_path, room):
-    command = [sys.executable, "-B", "-m", "lerobot_sieve", "select", f"--root={v2}", "--method=random", "--keep=1", f"--new_root={tmp_path}/out"]
-    run = subprocess.run(command, capture_output=True, text=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "lerobot_sieve",
+        "select",
+        f"--root={v2}",
+        "--method=random",
+        "--keep=1",
+        f"--new_root={tmp_path}/out",
+    ]
+    run = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
     assert run.returncode == 1
     assert run.stderr.startswith("error: ") and run.stderr.count("\n") == 1, run.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["towels"]
 
 
 def test_two_runs_can_share_one_cache(v2, tmp_path, tiny_vjepa):
-    command = [sys.executable, "-m", "lerobot_sieve", "select", f"--root={v2}", f"--encoder.model={tiny_vjepa}", f"--cache_dir={tmp_path}/cache"]
+    command = [
+        sys.executable,
+        "-m",
+        "lerobot_sieve",
+        "select",
+        f"--root={v2}",
+        f"--encoder.model={tiny_vjepa}",
+        f"--cache_dir={tmp_path}/cache",
+    ]
     runs = [subprocess.Popen([*command, f"--new_root={tmp_path / name}"]) for name in "ab"]
     assert [run.wait() for run in runs] == [0, 0]
     assert dataset_files(tmp_path / "a") == dataset_files(tmp_path / "b")

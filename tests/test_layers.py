@@ -27,4 +27,6 @@ def test_nothing_imports_from_a_later_layer():
 
 
 def test_only_video_touches_pyav():
-    assert {path.parent.name for path in PACKAGE.rglob("*.py") if re.search(r"(import|from) av\b", path.read_text())} == {"video"}
+    assert {
+        path.parent.name for path in PACKAGE.rglob("*.py") if re.search(r"(import|from) av\b", path.read_text())
+    } == {"video"}

@@ -35,7 +35,11 @@ def tracks(skill, seed):
 
 def curves(found, side, start, fingers):
     steps, frames = found.steps()[start : start + 30, side], slice(start, start + 31)
-    path = (found.positions[frames, side] - found.positions[start, side]) @ found.rotations[start, side] / found.sizes[side]
+    path = (
+        (found.positions[frames, side] - found.positions[start, side])
+        @ found.rotations[start, side]
+        / found.sizes[side]
+    )
     speeds = [30 * np.linalg.norm(part, axis=1, keepdims=True) for part in (steps[:, :3], steps[:, 3:])]
     return [*speeds, found.tips[start : start + 30, side, fingers].reshape(-1, 3), path]
 
@@ -46,7 +50,10 @@ def test_the_four_distances_match_the_transcription(fingers):
     found = compare(queries_of([robot], 5).frames, np.array([5]), queries_of([human], 5).frames, starts[None], fingers)
     for start, distances in zip(starts, found.distances[0], strict=True):
         by_hand = [
-            [np.square(a - b).sum(1).mean() for a, b in zip(curves(robot, side, 5, used), curves(human, side, start, used), strict=True)]
+            [
+                np.square(a - b).sum(1).mean()
+                for a, b in zip(curves(robot, side, 5, used), curves(human, side, start, used), strict=True)
+            ]
             for side, used in enumerate(fingers)
             if used.any()
         ]
@@ -81,14 +88,18 @@ def test_recall_matches_the_transcription(hands):
         own_keys = [np.flatnonzero(searchable & (pool.episode_of_key == episode)) for episode in range(count)]
         gaps = [np.linalg.norm(pool.frames.poses(4 * keys, RIGHT) - pose, axis=1) for keys in own_keys]
         nearest = np.array([gap.min() for gap in gaps])
-        scores = np.array([1 / (61 + (nearest < nearest[e]).sum()) + 1 / (61 + (language > language[e]).sum()) for e in range(count)])
+        scores = np.array(
+            [1 / (61 + (nearest < nearest[e]).sum()) + 1 / (61 + (language > language[e]).sum()) for e in range(count)]
+        )
         episodes = pool.episode_of_key[found.keys[query]]
         assert sorted(episodes) == list(range(count))
         assert found.scores[query] == pytest.approx(scores[episodes]) and (np.diff(found.scores[query]) <= 0).all()
         assert found.pose_distances[query] == pytest.approx(nearest[episodes], abs=1e-3)
         sketch = queries.sketches[:, query]
         best = [keys[np.square(pool.sketches[1][keys] - sketch[1].astype(int)).sum(1).argmin()] for keys in own_keys]
-        assert best_sketched(pool, searchable, found.keys[query], sketch, RIGHT.any(1)).tolist() == [best[e] for e in episodes]
+        assert best_sketched(pool, searchable, found.keys[query], sketch, RIGHT.any(1)).tolist() == [
+            best[e] for e in episodes
+        ]
 
 
 def test_flow_sees_the_hand_and_not_the_head():
@@ -101,25 +112,36 @@ def test_flow_sees_the_hand_and_not_the_head():
 
 
 def test_instructions_are_embedded_by_meaning():
-    lift, pick, wipe, blank = embed_sentences(["lift the bottle", "pick up the bottle", "wipe a table", " | "], None, "cpu")
+    lift, pick, wipe, blank = embed_sentences(
+        ["lift the bottle", "pick up the bottle", "wipe a table", " | "], None, "cpu"
+    )
     assert lift @ lift == pytest.approx(1, abs=1e-5) and lift @ pick > 0.7 > 0.4 > lift @ wipe and not blank.any()
 
 
 def test_decoys_are_rejected_and_a_missing_skill_is_uncovered(hands):
-    matches, windows, coverage, moments = (pq.read_table(hands / f"mined/{name}.parquet").to_pylist() for name in ("matches", "windows", "coverage", "uncovered"))
+    matches, windows, coverage, moments = (
+        pq.read_table(hands / f"mined/{name}.parquet").to_pylist()
+        for name in ("matches", "windows", "coverage", "uncovered")
+    )
     skills = ["wipe", "pour", "pull", "drill"] * 2
     assert np.mean([match["source"].startswith(f"true/{skills[match['anchor_episode']]}/") for match in matches]) >= 0.9
     assert [task["covered"] for task in coverage] == [True, True, True, False]
     assert {moment["anchor_episode"] for moment in moments} == {3, 7}
     assert len({(m["anchor_episode"], m["anchor_frame"], m["source"]) for m in matches}) == len(matches)
     for window in windows:
-        qualities = [m["quality"] for m in matches if (m["source"], m["start_frame"]) == (window["source"], window["start_frame"])]
+        qualities = [
+            m["quality"]
+            for m in matches
+            if (m["source"], m["start_frame"]) == (window["source"], window["start_frame"])
+        ]
         assert window["weight"] == pytest.approx(max(qualities)) and window["weight"] >= 0.5
 
 
 def test_the_papers_set_has_every_querys_best_and_keep_caps_it(hands):
     paper = lerobot_sieve.mine(hands / "robot", hands / "pool", rerank=False, min_quality=0, keep=1, matches=5)
-    assert len(paper.matches) == 5 * len(paper.queries) and any("same_numbers" in name for name in paper.matches["source"].to_pylist())
+    assert len(paper.matches) == 5 * len(paper.queries) and any(
+        "same_numbers" in name for name in paper.matches["source"].to_pylist()
+    )
     capped = lerobot_sieve.mine(hands / "robot", hands / "pool", rerank=False, min_quality=0, keep=0.01)
     assert len(capped.windows) == int(0.01 * capped.pool.window_count) and all(capped.coverage["covered"].to_pylist())
 
@@ -134,7 +156,10 @@ def test_if_nothing_matches_it_says_so(hands, tmp_path, cli):
     write_hand_robot(tmp_path / "robot", ["drill"])
     status, said = cli("mine", f"--root={tmp_path}/robot", f"--pool={hands}/pool", f"--output_dir={tmp_path}/mined")
     assert status == 0 and "Nothing in the pool matches" in said
-    assert "nothing to mix" in cli("mix", f"--root={tmp_path}/robot", f"--mined={tmp_path}/mined", f"--new_root={tmp_path}/mix")[1]
+    assert (
+        "nothing to mix"
+        in cli("mix", f"--root={tmp_path}/robot", f"--mined={tmp_path}/mined", f"--new_root={tmp_path}/mix")[1]
+    )
 
 
 def test_a_lerobot_dataset_can_be_the_pool_and_an_egodex_folder_the_query(hands, tmp_path):
@@ -152,7 +177,10 @@ def test_uncovered_moments_are_runs_of_unmatched_queries():
 
 def test_egodex_instructions():
     both = {"llm_description": "close it", "llm_description2": "open it"}
-    assert [instruction_of(both | {"which_llm_description": which}) for which in ("1", "2", b"2", 2)] == ["close it", *["open it"] * 3]
+    assert [instruction_of(both | {"which_llm_description": which}) for which in ("1", "2", b"2", 2)] == [
+        "close it",
+        *["open it"] * 3,
+    ]
     assert instruction_of({"llm_description": "None", "description": "old"}) == "old"
 
 
@@ -161,7 +189,11 @@ def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp
     monkeypatch.setattr(pool_files, "MAX_EXACT_KEYS", 0)
     monkeypatch.setattr(pose_index, "PROBES", 1)
     monkeypatch.setattr(pose_index, "TRAINING_KEYS_PER_LIST", 2)
-    root, pool, points = tmp_path / "humans", tmp_path / "pool", perform(Performance("", "wipe"), 30, np.random.default_rng(0))
+    root, pool, points = (
+        tmp_path / "humans",
+        tmp_path / "pool",
+        perform(Performance("", "wipe"), 30, np.random.default_rng(0)),
+    )
     write_humans(root, crowd(["wipe", "pull"], 1))
     write_egodex_episode(root / "unfilmed", points, "wipe", None)
     write_egodex_episode(root / "short", points[:20], "wipe", None)
@@ -173,7 +205,12 @@ def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp
         (root / f"{name}.mp4").touch()
     first = lerobot_sieve.index(root, pool)
     reasons = {name: reason.partition(":")[0] for name, reason in first.left_out.items()}
-    assert reasons == {"unfilmed": "no video", "short": "shorter than a window", "corrupt": "unreadable", "linked": "unreadable"}
+    assert reasons == {
+        "unfilmed": "no video",
+        "short": "shorter than a window",
+        "corrupt": "unreadable",
+        "linked": "unreadable",
+    }
     assert (first.episodes, first.windows) == (8, 8 * 42)
 
     with (pool / "frames.right.bin").open("ab") as file:
@@ -190,7 +227,9 @@ def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp
         lerobot_sieve.index(root / "true", pool)
 
 
-@pytest.mark.parametrize("name", ["add_remove_lid/0", "basic_pick_and_place/1", "assemble_disassemble_furniture_bench_stool/14"])
+@pytest.mark.parametrize(
+    "name", ["add_remove_lid/0", "basic_pick_and_place/1", "assemble_disassemble_furniture_bench_stool/14"]
+)
 def test_a_real_clip_that_was_moved_turned_scaled_and_resampled_finds_its_source(real_data, tmp_path, name):
     import datasets
 
@@ -203,8 +242,14 @@ def test_a_real_clip_that_was_moved_turned_scaled_and_resampled_finds_its_source
     moved = 1.3 * points @ Rotation.random(rng=0).as_matrix() + [3, -1, 2]
     at = frames_at(len(points), 30, 50)
     keypoints = np.zeros((len(at), 2, 21, 3))
-    keypoints[:, :, KEYPOINTS] = np.apply_along_axis(lambda values: np.interp(at, np.arange(len(points)), values), 0, moved)
+    keypoints[:, :, KEYPOINTS] = np.apply_along_axis(
+        lambda values: np.interp(at, np.arange(len(points)), values), 0, moved
+    )
     columns = {f"hand_{side}": keypoints[:, hand].reshape(-1, 63) for hand, side in enumerate(("left", "right"))}
     query = datasets.Dataset.from_dict(columns | {"episode_index": [0] * len(at), "timestamp": np.arange(len(at)) / 50})
     for match in lerobot_sieve.mine(query, tmp_path / "pool", matches=1, keep=1, min_quality=0).matches.to_pylist():
-        assert match["source"] == name and abs(match["start_frame"] - match["anchor_frame"] * 0.6) <= 5 and match["quality"] > 0.6
+        assert (
+            match["source"] == name
+            and abs(match["start_frame"] - match["anchor_frame"] * 0.6) <= 5
+            and match["quality"] > 0.6
+        )

@@ -32,8 +32,20 @@ def test_windows_merge_into_clips_that_hold_a_chunk_of_usable_frames():
     is_usable = np.ones(100, bool)
     is_usable[[60, 65]] = False
     starts = np.array([0, 5, 30, 52, 61, 95])
-    assert merged_clips(starts, starts + 10, is_usable, 12).tolist() == [[0, 17], [30, 42], [48, 60], [66, 78], [88, 100]]
-    assert frame_quality(np.array([0, 2]), np.array([3, 4]), np.array([0.5, 1]), np.array([0, 5])).tolist() == [0.5, 0.5, 1, 1, 0.5]
+    assert merged_clips(starts, starts + 10, is_usable, 12).tolist() == [
+        [0, 17],
+        [30, 42],
+        [48, 60],
+        [66, 78],
+        [88, 100],
+    ]
+    assert frame_quality(np.array([0, 2]), np.array([3, 4]), np.array([0.5, 1]), np.array([0, 5])).tolist() == [
+        0.5,
+        0.5,
+        1,
+        1,
+        0.5,
+    ]
 
 
 def test_weights_by_hand():
@@ -43,7 +55,11 @@ def test_weights_by_hand():
 
 def test_the_default_layout_has_no_placeholder_that_a_trainer_would_see(hands):
     rows, features = columns(hands / "mix"), json.loads((hands / "mix/meta/info.json").read_text())["features"]
-    assert {name for name in features if name.startswith(("action", "observation"))} == {"action", "observation.state", CAMERA}
+    assert {name for name in features if name.startswith(("action", "observation"))} == {
+        "action",
+        "observation.state",
+        CAMERA,
+    }
     assert (rows["action"].shape[1], rows["observation.state"].shape[1]) == (42, 48)
     assert (np.abs(rows["observation.state"]) > 0).all()
     continues = np.flatnonzero(np.diff(rows["episode_index"]) == 0)
@@ -65,12 +81,24 @@ def test_weights_give_humans_their_share_and_no_chunk_runs_off_a_clip(hands):
 
 def test_a_clip_shows_the_frames_and_hands_of_its_recorded_origin(hands):
     rows, pictures = columns(hands / "mix"), painted.all_pictures(hands / "mix", CAMERA)
-    clip = next(episode for episode in episodes(hands / "mix") if episode["sieve.source"] and episode["sieve.source_first_frame"] % 3 == 0)
+    clip = next(
+        episode
+        for episode in episodes(hands / "mix")
+        if episode["sieve.source"] and episode["sieve.source_first_frame"] % 3 == 0
+    )
     recording = next(open_corpus(read_location(hands / "mined")).read([clip["sieve.source"]]))
     first, last = clip["dataset_from_index"], clip["dataset_to_index"] - 1
-    state = shared_state(tracks_of(recording, 30, smooth=False), np.ones((2, 5), bool))[clip["sieve.source_first_frame"]]
+    state = shared_state(tracks_of(recording, 30, smooth=False), np.ones((2, 5), bool))[
+        clip["sieve.source_first_frame"]
+    ]
     np.testing.assert_allclose(rows["observation.state"][first], state, atol=1e-3)
-    filmed = np.array([frame.to_ndarray(format="rgb24") for frame in painted.av.open(f"{hands}/humans/{clip['sieve.source']}.mp4").decode()], float)
+    filmed = np.array(
+        [
+            frame.to_ndarray(format="rgb24")
+            for frame in painted.av.open(f"{hands}/humans/{clip['sieve.source']}.mp4").decode()
+        ],
+        float,
+    )
     for row, frame in ((first, clip["sieve.source_first_frame"]), (last, clip["sieve.source_last_frame"])):
         assert np.abs(filmed - pictures[row]).mean((1, 2, 3)).argmin() == frame
 
@@ -90,7 +118,12 @@ def robot_with_more(hands, tmp_path):
     """With a second camera, kept as images, and columns that no human has."""
     root, png = shutil.copytree(hands / "robot", tmp_path / "robot"), io.BytesIO()
     Image.new("RGB", (16, 16), (200, 200, 200)).save(png, "PNG")
-    added = {"observation.images.wrist": {"bytes": png.getvalue(), "path": ""}, "observation.effort": 5.0, "note": "fine", "annotation.human.validity": 1}
+    added = {
+        "observation.images.wrist": {"bytes": png.getvalue(), "path": ""},
+        "observation.effort": 5.0,
+        "note": "fine",
+        "annotation.human.validity": 1,
+    }
 
     def add(table):
         more = {name: pa.array([value] * len(table)) for name, value in added.items()}
@@ -113,12 +146,19 @@ def test_the_joined_layout_masks_its_placeholders_and_statistics_skip_them(hands
     assert stats["action"]["mean"] == pytest.approx([*rows["action"][:, :42].mean(0), *robot_action.mean(0)], abs=1e-6)
     assert stats["sieve.robot.observation.effort"]["min"] == [5]
     assert np.ravel(stats["observation.images.wrist"]["min"]) == pytest.approx(200 / 255)
-    assert (rows["annotation.human.task_description"] == rows["task_index"]).all() and (rows["annotation.human.validity"] == 1).all()
-    assert json.loads((root / "meta/modality.json").read_text())["action"]["right_fingertips"] == {"start": 27, "end": 42}
+    assert (rows["annotation.human.task_description"] == rows["task_index"]).all() and (
+        rows["annotation.human.validity"] == 1
+    ).all()
+    assert json.loads((root / "meta/modality.json").read_text())["action"]["right_fingertips"] == {
+        "start": 27,
+        "end": 42,
+    }
     assert "is sound" in lerobot_sieve.verify(root)
     if format == "v2.1":
         each = [record["stats"]["action"] for record in painted.read_lines(root / "meta/episodes_stats.jsonl")]
-        assert np.average([s["mean"] for s in each], 0, [s["count"][0] for s in each]) == pytest.approx(stats["action"]["mean"])
+        assert np.average([s["mean"] for s in each], 0, [s["count"][0] for s in each]) == pytest.approx(
+            stats["action"]["mean"]
+        )
 
 
 def test_another_corpus_is_not_taken_for_the_one_that_was_mined(hands, tmp_path):

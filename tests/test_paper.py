@@ -92,7 +92,9 @@ def test_pca_shrinks_with_the_data_and_keeps_its_distances():
     features = list(np.random.default_rng(0).normal(size=(5, 2, 300)))
     vectors, flat = reduce(features, np.full(5, 2)).vectors, np.concatenate(features)
     assert vectors.shape == (10, 9)
-    assert np.linalg.norm(vectors - vectors[0], axis=1) == pytest.approx(np.linalg.norm(flat - flat[0], axis=1), abs=1e-3)
+    assert np.linalg.norm(vectors - vectors[0], axis=1) == pytest.approx(
+        np.linalg.norm(flat - flat[0], axis=1), abs=1e-3
+    )
 
 
 def test_shortest_takes_the_same_share_of_each_task():

@@ -29,9 +29,18 @@ def test_each_dataset_goes_through_with_no_flags(real_data, tmp_path, name):
 
 
 def test_the_g1_mines_egodex_and_mixes_with_it(real_data, tmp_path):
-    files = [real_data / "urdf" / name for name in ("g1_body29_hand14.urdf", "inspire_hand_left.urdf", "inspire_hand_right.urdf")]
+    files = [
+        real_data / "urdf" / name
+        for name in ("g1_body29_hand14.urdf", "inspire_hand_left.urdf", "inspire_hand_right.urdf")
+    ]
     assert lerobot_sieve.index(real_data / "egodex", tmp_path / "pool").episodes == 4
-    lerobot_sieve.mine(real_data / "g1-inspire-v21", tmp_path / "pool", tmp_path / "mined", min_quality=0, robot=lerobot_sieve.RobotSettings(urdf=files))
+    lerobot_sieve.mine(
+        real_data / "g1-inspire-v21",
+        tmp_path / "pool",
+        tmp_path / "mined",
+        min_quality=0,
+        robot=lerobot_sieve.RobotSettings(urdf=files),
+    )
     mix = lerobot_sieve.mix(real_data / "g1-inspire-v21", tmp_path / "mined", tmp_path / "mix").folder
     assert "lerobot loads" in lerobot_sieve.verify(mix)
     row = painted.all_rows(mix)[-9]

@@ -64,7 +64,10 @@ def test_the_slider_gives_the_episodes_reasons_and_command_of_each_budget(opened
 
 def test_pins_made_by_keyboard_become_flags_that_work(opened, selection, tmp_path, cli, monkeypatch):
     baseline = lerobot_sieve.select(selection.source.store.root, method="shortest")
-    page, dropped = opened(baseline.write_report(tmp_path / "report.html")), min(set(range(36)) - set(baseline.episodes))
+    page, dropped = (
+        opened(baseline.write_report(tmp_path / "report.html")),
+        min(set(range(36)) - set(baseline.episodes)),
+    )
     page.focus("#budget")
     page.keyboard.press("ArrowLeft")
     for index, button in ((dropped, "Pin"), (baseline.episodes[0], "Exclude")):
@@ -83,12 +86,19 @@ def test_the_table_searches_and_sorts_and_the_clips_play_in_both_themes(opened, 
     page.fill("#search", "regrasps")
     page.get_by_role("button", name="episode", exact=True).dblclick()
     assert page.locator("#rows tr td:first-child").all_inner_texts() == ["22", "12"]
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)") and page.locator("#rows svg line").count() == 8
+    assert (
+        page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+        and page.locator("#rows svg line").count() == 8
+    )
     clip = page.locator("#primitives .clip").first
     clip.scroll_into_view_if_needed()
     frames = set()
     while len(frames) < 3:
-        frames.add(clip.evaluate("(node) => new Promise((done) => new MutationObserver(() => done(node.style.getPropertyValue('--frame'))).observe(node, {attributes: true}))"))
+        frames.add(
+            clip.evaluate(
+                "(node) => new Promise((done) => new MutationObserver(() => done(node.style.getPropertyValue('--frame'))).observe(node, {attributes: true}))"
+            )
+        )
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
@@ -99,20 +109,39 @@ def test_another_budget_and_the_baselines_decode_nothing(selection, tmp_path, mo
     monkeypatch.setattr(Clip, "frames", None)
     monkeypatch.setattr(strips, "_jpeg", None)
     assert "data:image/jpeg" in selection.with_budget(0.2).write_report(tmp_path / "second.html").read_text()
-    assert (lerobot_sieve.select(selection.source.store.root, method="random").write(tmp_path / "out") / "report.html").exists()
+    assert (
+        lerobot_sieve.select(selection.source.store.root, method="random").write(tmp_path / "out") / "report.html"
+    ).exists()
 
 
 def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     count, rng, old, movement = 100_000, np.random.default_rng(0), selection.ranking, selection.description.movement
     like = np.arange(count) % 36
-    episodes = [replace(selection.ranked.episodes[at], index=n, tasks=(f"put thing number {n} carefully in its own place",)) for n, at in enumerate(like)]
+    episodes = [
+        replace(selection.ranked.episodes[at], index=n, tasks=(f"put thing number {n} carefully in its own place",))
+        for n, at in enumerate(like)
+    ]
     dataset, cuts = selection.ranked.with_episodes(episodes), [movement.cuts[at] for at in like]
     starts = np.cumsum([0, *(episode.length for episode in episodes)])
     movement = replace(movement, starts=starts, cuts=cuts, traces=np.resize(movement.traces, (starts[-1], 1)))
     scores = {name: values[like] for name, values in old.scores.items()}
     primitives = rng.integers(200, size=sum(len(own) + 1 for own in cuts))
-    ranking = Ranking(rng.permutation(count), scores, primitives, np.arange(count), old.k_curve, rng.random((count, 2)), rng.integers(count, size=(count, 7)))
-    large = replace(selection, source=dataset, ranked=dataset, ranking=ranking, description=replace(selection.description, dataset=dataset, movement=movement))
+    ranking = Ranking(
+        rng.permutation(count),
+        scores,
+        primitives,
+        np.arange(count),
+        old.k_curve,
+        rng.random((count, 2)),
+        rng.integers(count, size=(count, 7)),
+    )
+    large = replace(
+        selection,
+        source=dataset,
+        ranked=dataset,
+        ranking=ranking,
+        description=replace(selection.description, dataset=dataset, movement=movement),
+    )
     path = large.write_report(tmp_path / "report.html")
     assert path.stat().st_size < 25e6
     page = opened(path)
@@ -127,5 +156,7 @@ def test_the_mining_page_shows_queries_beside_matches_and_what_is_uncovered(open
     assert "0 of 6, uncovered" in page.inner_text("#coverage") and "re-ranked" in page.inner_text("#stages")
     first = page.locator(".query").first
     assert first.locator(".clip").count() == first.locator("canvas").count() > 1
-    assert first.locator("canvas").first.evaluate("(c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)")
+    assert first.locator("canvas").first.evaluate(
+        "(c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
+    )
     assert "No match was kept" in page.locator(".query").last.inner_text()

@@ -58,9 +58,13 @@ def test_statistics_are_those_of_the_kept_rows(recorded, tmp_path):
     for key in ("action", "observation.grid", "index", "episode_index"):
         values = np.array([row[key] for row in rows], float)
         expected = {"mean": values.mean(0), "std": values.std(0), "min": values.min(0), "max": values.max(0)}
-        for name, value in (expected | {f"q{q:02d}": np.quantile(values, q / 100, axis=0) for q in (1, 10, 50, 90, 99)}).items():
+        for name, value in (
+            expected | {f"q{q:02d}": np.quantile(values, q / 100, axis=0) for q in (1, 10, 50, 90, 99)}
+        ).items():
             np.testing.assert_allclose(stats[key][name], value, atol=1e-9)
-    np.testing.assert_allclose(np.ravel(stats[CAMERA]["mean"]), np.mean(painted.all_pictures(out), (0, 1, 2)) / 255, atol=0.03)
+    np.testing.assert_allclose(
+        np.ravel(stats[CAMERA]["mean"]), np.mean(painted.all_pictures(out), (0, 1, 2)) / 255, atol=0.03
+    )
 
 
 def test_statistics_skip_nan():
@@ -77,7 +81,13 @@ def test_any_dataset_format_and_selection_keeps_every_row_pixel_and_prompt(tmp_p
     source = (painted.write_v2 if seed % 3 == 0 else painted.write_v3)(tmp_path / "source", lengths, codecs)
     monkeypatch.setattr(layouts, "MAX_VIDEO_SECONDS", rng.choice([4, 1000]))
     monkeypatch.setattr(layouts, "FILES_PER_CHUNK", int(rng.choice([2, 1000])))
-    selection = lerobot_sieve.select(source, rng.uniform(0.3, 1), method=str(rng.choice(["random", "paper", "sieve"])), seed=seed, encoder=MeanColours())
+    selection = lerobot_sieve.select(
+        source,
+        rng.uniform(0.3, 1),
+        method=str(rng.choice(["random", "paper", "sieve"])),
+        seed=seed,
+        encoder=MeanColours(),
+    )
     out = selection.write(tmp_path / "out", str(rng.choice(["v3.0", "v3.0", "v2.1"])))
     assert painted.contents(out) == painted.expected_contents(selection.episodes, lengths)
     originals = {painted.numbers_in(picture): picture for picture in painted.all_pictures(source)}
@@ -86,7 +96,9 @@ def test_any_dataset_format_and_selection_keeps_every_row_pixel_and_prompt(tmp_p
 
 
 def test_the_table_and_recipe_say_what_happened(v2, tmp_path):
-    selection = lerobot_sieve.select(v2, encoder=MeanColours(), keep_episodes=2, exclude_episodes=[0], include_episodes=[4])
+    selection = lerobot_sieve.select(
+        v2, encoder=MeanColours(), keep_episodes=2, exclude_episodes=[0], include_episodes=[4]
+    )
     out = selection.write(tmp_path / "out")
     rows = pq.read_table(out / "meta/sieve/selection.parquet").to_pylist()
     assert [row["source_episode_index"] for row in rows if row["kept"]] == selection.episodes
@@ -115,12 +127,22 @@ def test_any_hugging_face_dataset_with_an_episode_column_is_a_source(tmp_path):
     from PIL import Image
 
     rows = [
-        {"run": f"r{e}", "frame_index": f, "task": painted.TASKS[e % 2], "action": state + 1, CAMERA: Image.fromarray(painted.paint(e, f))}
+        {
+            "run": f"r{e}",
+            "frame_index": f,
+            "task": painted.TASKS[e % 2],
+            "action": state + 1,
+            CAMERA: Image.fromarray(painted.paint(e, f)),
+        }
         for e in range(3)
         for f, state in enumerate(painted.motion(e, LENGTHS[e]))
     ]
-    source = datasets.Dataset.from_list(rows).select([0, 23, 54, *(n for n in reversed(range(74)) if n not in (0, 23, 54))])
-    selection = lerobot_sieve.select(source, 1, episode_column="run", fps=10, encoder=MeanColours(), exclude_episodes=[1])
+    source = datasets.Dataset.from_list(rows).select(
+        [0, 23, 54, *(n for n in reversed(range(74)) if n not in (0, 23, 54))]
+    )
+    selection = lerobot_sieve.select(
+        source, 1, episode_column="run", fps=10, encoder=MeanColours(), exclude_episodes=[1]
+    )
     assert painted.contents(selection.write(tmp_path / "out")) == painted.expected_contents([0, 2])
     assert "lerobot loads" in lerobot_sieve.verify(tmp_path / "out")
     with pytest.raises(lerobot_sieve.SieveError, match="episode_column"):

@@ -24,7 +24,9 @@ def episode(rng, start, style="good", grasps=1):
     at, rows = np.array([0.0, -1]), []
     for stop, closed in [*stops, (np.array([1.0, -1]), 0)]:
         for step, progress in enumerate(np.linspace(0, 1, 16)):
-            rows += [[*np.tanh((at + progress * (stop - at)) @ MIXING / 5), closed]] * (1 + 12 * (style == "hesitant" and step == 8))
+            rows += [[*np.tanh((at + progress * (stop - at)) @ MIXING / 5), closed]] * (
+                1 + 12 * (style == "hesitant" and step == 8)
+            )
         at = stop
     rows = np.array(rows)[: 14 if style == "abandoned" else None]
     rows[:, :5] += rng.normal(0, 0.02 if style == "shaky" else 0.001, (len(rows), 5))
@@ -105,7 +107,10 @@ def test_stand_ins_give_the_nearest_kept_episode_under_every_budget():
     found, apart = stand_ins([np.arange(40)], points, ranks), distances(points)
     for count in range(1, 40):
         for at in np.flatnonzero(ranks >= count):
-            assert next(other for other in found[at] if ranks[other] < count) == np.where(ranks < count, apart[at], np.inf).argmin()
+            assert (
+                next(other for other in found[at] if ranks[other] < count)
+                == np.where(ranks < count, apart[at], np.inf).argmin()
+            )
 
 
 def test_a_floor_holds_under_every_budget():

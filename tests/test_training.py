@@ -23,7 +23,9 @@ CHUNK, STATE = 4, "observation.state"
 
 
 def reader(root, chunk=CHUNK, **options):
-    return LeRobotDataset("local/mix", root=root, delta_timestamps={"action": [n / ROBOT_FPS for n in range(chunk)]}, **options)
+    return LeRobotDataset(
+        "local/mix", root=root, delta_timestamps={"action": [n / ROBOT_FPS for n in range(chunk)]}, **options
+    )
 
 
 def training_on(root, policy_type, chunk=CHUNK):
@@ -42,11 +44,20 @@ def shrunk(monkeypatch):
     from transformers import SmolVLMConfig
 
     vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    text = vision | {"model_type": "llama", "num_hidden_layers": 2, "num_key_value_heads": 2, "head_dim": 8, "vocab_size": 64, "pad_token_id": 0}
+    text = vision | {
+        "model_type": "llama",
+        "num_hidden_layers": 2,
+        "num_key_value_heads": 2,
+        "head_dim": 8,
+        "vocab_size": 64,
+        "pad_token_id": 0,
+    }
     smol = SmolVLMConfig(vision_config=vision | {"image_size": 64, "patch_size": 16}, text_config=text, pad_token_id=0)
     tokenizer = SimpleNamespace(fake_image_token_id=1, global_image_token_id=2)
     monkeypatch.setattr(smolvlm_with_expert.AutoConfig, "from_pretrained", lambda *_, **__: smol)
-    monkeypatch.setattr(smolvlm_with_expert.AutoProcessor, "from_pretrained", lambda *_, **__: SimpleNamespace(tokenizer=tokenizer))
+    monkeypatch.setattr(
+        smolvlm_with_expert.AutoProcessor, "from_pretrained", lambda *_, **__: SimpleNamespace(tokenizer=tokenizer)
+    )
     for module in (modeling_pi0, modeling_pi05):
         network = module.PaliGemmaForConditionalGenerationWithPiGemma
 
@@ -63,14 +74,19 @@ def shrunk(monkeypatch):
         "pi0": {"image_resolution": (28, 28)},
         "pi05": {"image_resolution": (28, 28)},
     }
-    return lambda kind, **more: make_policy_config(kind, device="cpu", chunk_size=CHUNK, n_action_steps=CHUNK, **options[kind], **more)
+    return lambda kind, **more: make_policy_config(
+        kind, device="cpu", chunk_size=CHUNK, n_action_steps=CHUNK, **options[kind], **more
+    )
 
 
 def batch_of_both_kinds(mix):
     is_human = mix._is_human
     rows = [np.flatnonzero(is_human)[0], np.flatnonzero(~is_human)[0], len(mix) - 2]
     batch = torch.utils.data.default_collate([mix[int(row)] for row in rows])
-    tokens = {"observation.language.tokens": torch.ones(3, 5, dtype=torch.long), "observation.language.attention_mask": torch.ones(3, 5, dtype=torch.bool)}
+    tokens = {
+        "observation.language.tokens": torch.ones(3, 5, dtype=torch.long),
+        "observation.language.attention_mask": torch.ones(3, 5, dtype=torch.bool),
+    }
     return batch | tokens
 
 
@@ -100,24 +116,34 @@ def test_placeholders_change_neither_loss_nor_gradients(hands, shrunk, kind):
 
 def test_the_flow_loss_is_the_mean_over_real_values(hands, shrunk):
     training = training_on(hands / "mix", "smolvla")
-    policy, batch = training.make_policy(shrunk("smolvla"), ds_meta=training.mix.meta), batch_of_both_kinds(training.mix)
+    policy, batch = (
+        training.make_policy(shrunk("smolvla"), ds_meta=training.mix.meta),
+        batch_of_both_kinds(training.mix),
+    )
     seen, noise = [], torch.randn(3, CHUNK, 46)
     policy.model.action_out_proj.register_forward_hook(lambda _, __, output: seen.append(output))
     loss, _ = policy(batch, noise=noise)
     mask = batch["sieve.action_mask"][:, None] & ~batch["action_is_pad"][..., None]
-    assert loss.item() == pytest.approx(masked_flow_matching_loss(seen[0], noise - batch["action"], mask).item(), rel=1e-5)
+    assert loss.item() == pytest.approx(
+        masked_flow_matching_loss(seen[0], noise - batch["action"], mask).item(), rel=1e-5
+    )
 
 
 @pytest.mark.parametrize("kind", ["smolvla", "pi0", "pi05"])
 def test_a_32_wide_checkpoint_is_widened_and_keeps_every_weight(hands, shrunk, tmp_path, kind):
     features = {
-        "input_features": {CAMERA: PolicyFeature(FeatureType.VISUAL, (3, 96, 128)), STATE: PolicyFeature(FeatureType.STATE, (6,))},
+        "input_features": {
+            CAMERA: PolicyFeature(FeatureType.VISUAL, (3, 96, 128)),
+            STATE: PolicyFeature(FeatureType.STATE, (6,)),
+        },
         "output_features": {"action": PolicyFeature(FeatureType.ACTION, (6,))},
     }
     narrow = get_policy_class(kind)(shrunk(kind, **features))
     narrow.save_pretrained(tmp_path / "narrow")
     training = training_on(hands / "mix", kind)
-    wide = training.make_policy(shrunk(kind, pretrained_path=tmp_path / "narrow", **features), ds_meta=training.mix.meta)
+    wide = training.make_policy(
+        shrunk(kind, pretrained_path=tmp_path / "narrow", **features), ds_meta=training.mix.meta
+    )
     assert (wide.config.max_action_dim, wide.config.max_state_dim) == (46, 52)
     for name, old in narrow.state_dict().items():
         new = wide.state_dict()[name]
@@ -129,7 +155,9 @@ def test_a_32_wide_checkpoint_is_widened_and_keeps_every_weight(hands, shrunk, t
 
 
 def test_both_layouts_are_presented_alike(hands, tmp_path):
-    joined = lerobot_sieve.mix(hands / "robot", hands / "mined", tmp_path / "joined", layout="joined", chunk_size=10).folder
+    joined = lerobot_sieve.mix(
+        hands / "robot", hands / "mined", tmp_path / "joined", layout="joined", chunk_size=10
+    ).folder
     stored, presented = reader(joined), [MixDataset(reader(root)) for root in (hands / "mix", joined)]
     for row in (*range(0, len(stored), 37), len(stored) - 2):
         for key, mask in (("action", "sieve.action_mask"), (STATE, "sieve.state_mask")):
@@ -184,15 +212,39 @@ def test_the_masked_loss_by_hand():
 
 def test_training_with_spawned_workers_and_an_evaluation_split_resumes_exactly(hands, tmp_path):
     train = [sys.executable, "-m", "lerobot_sieve", "train"]
-    flags = ["--dataset.repo_id=local/mix", f"--dataset.root={hands}/mix", "--policy.type=act", "--policy.push_to_hub=false", *TINY_ACT]
-    more = ["--num_workers=1", "--save_freq=1", "--dataset.eval_split=0.1", "--policy.use_vae=false", "--policy.dropout=0"]
+    flags = [
+        "--dataset.repo_id=local/mix",
+        f"--dataset.root={hands}/mix",
+        "--policy.type=act",
+        "--policy.push_to_hub=false",
+        *TINY_ACT,
+    ]
+    more = [
+        "--num_workers=1",
+        "--save_freq=1",
+        "--dataset.eval_split=0.1",
+        "--policy.use_vae=false",
+        "--policy.dropout=0",
+    ]
     subprocess.run([*train, *flags, *more, f"--output_dir={tmp_path}/run"], check=True)
     first, second = (tmp_path / f"run/checkpoints/00000{step}/pretrained_model" for step in (1, 2))
     straight = load_file(second / "model.safetensors")["model.action_head.weight"].clone()
     assert json.loads((second / "config.json").read_text())["output_features"]["action"]["shape"] == [46]
     (second / "model.safetensors").unlink()
-    subprocess.run([*train, f"--config_path={first}/train_config.json", "--resume=true", "--num_workers=0", "--eval_steps=2", "--max_eval_samples=8"], check=True)
-    torch.testing.assert_close(load_file(second / "model.safetensors")["model.action_head.weight"], straight, rtol=0, atol=1e-7)
+    subprocess.run(
+        [
+            *train,
+            f"--config_path={first}/train_config.json",
+            "--resume=true",
+            "--num_workers=0",
+            "--eval_steps=2",
+            "--max_eval_samples=8",
+        ],
+        check=True,
+    )
+    torch.testing.assert_close(
+        load_file(second / "model.safetensors")["model.action_head.weight"], straight, rtol=0, atol=1e-7
+    )
 
 
 def test_training_runs_in_two_processes(hands, tmp_path, monkeypatch):
@@ -200,8 +252,25 @@ def test_training_runs_in_two_processes(hands, tmp_path, monkeypatch):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1", f"--master_port={port}"]
-    flags = ["--dataset.repo_id=local/mix", f"--dataset.root={hands}/mix", "--policy.type=act", "--policy.push_to_hub=false", *TINY_ACT]
-    run = subprocess.run([*launch, "-m", "lerobot_sieve", "train", *flags, f"--output_dir={tmp_path}/run"], capture_output=True, text=True)
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc_per_node=2",
+        "--master_addr=127.0.0.1",
+        f"--master_port={port}",
+    ]
+    flags = [
+        "--dataset.repo_id=local/mix",
+        f"--dataset.root={hands}/mix",
+        "--policy.type=act",
+        "--policy.push_to_hub=false",
+        *TINY_ACT,
+    ]
+    run = subprocess.run(
+        [*launch, "-m", "lerobot_sieve", "train", *flags, f"--output_dir={tmp_path}/run"],
+        capture_output=True,
+        text=True,
+    )
     assert run.returncode == 0 and "x 2 dp workers" in run.stdout + run.stderr, run.stderr[-3000:]
     assert (tmp_path / "run/checkpoints/last/pretrained_model/model.safetensors").exists()

@@ -60,7 +60,9 @@ def with_tasks_out_of_order(root):
 
 
 def with_leftover_v2_files(root):
-    shutil.copytree(painted.write_v2(root.with_name("old"), (5, 5)), root, dirs_exist_ok=True, ignore=lambda *_: ["info.json"])
+    shutil.copytree(
+        painted.write_v2(root.with_name("old"), (5, 5)), root, dirs_exist_ok=True, ignore=lambda *_: ["info.json"]
+    )
 
 
 def with_running_video_offsets(root):
@@ -136,7 +138,13 @@ def test_timestamps_go_onto_the_grid_and_the_originals_are_kept(v2, tmp_path):
 
 def test_rows_that_were_filtered_out_take_their_frames_with_them(v2, tmp_path):
     edit_table(painted.v2_rows(v2, 0), lambda table: table.take([2, 3, 9, 10]))
-    assert [numbers for *_, numbers in painted.contents(everything(v2, tmp_path / "out"))[:5]] == [(0, 2), (0, 3), (0, 9), (0, 10), (1, 0)]
+    assert [numbers for *_, numbers in painted.contents(everything(v2, tmp_path / "out"))[:5]] == [
+        (0, 2),
+        (0, 3),
+        (0, 9),
+        (0, 10),
+        (1, 0),
+    ]
 
 
 def test_gaps_other_names_and_changing_tasks(v2, tmp_path):
@@ -148,7 +156,9 @@ def test_gaps_other_names_and_changing_tasks(v2, tmp_path):
     selection = lerobot_sieve.select(v2, 1, encoder=MeanColours())
     assert (selection.episodes, selection.recipe["grippers"]) == ([1, 3, 5], ["actions:2 (gripper)"])
     dataset = LeRobotDataset("me/out", root=selection.write(tmp_path / "out"))
-    assert [dataset[at]["task"] for at in (9, 10)] == list(dataset.meta.episodes[0]["tasks"]) == list(painted.TASKS[::-1])
+    assert (
+        [dataset[at]["task"] for at in (9, 10)] == list(dataset.meta.episodes[0]["tasks"]) == list(painted.TASKS[::-1])
+    )
 
 
 @pytest.mark.parametrize("format", ["v3.0", "v2.1"])
@@ -157,7 +167,14 @@ def test_unknown_columns_and_side_files_are_carried_or_named(v2, tmp_path, capsy
 
     def add(table):
         count, events = len(table), [[{"role": "user", "content": "stop"}]] + [[]] * (len(table) - 1)
-        storage = pa.list_(pa.struct([f.with_type(pa.list_(pa.string())) if f.name == "tool_calls" else f for f in language_events_arrow_type().value_type]))
+        storage = pa.list_(
+            pa.struct(
+                [
+                    f.with_type(pa.list_(pa.string())) if f.name == "tool_calls" else f
+                    for f in language_events_arrow_type().value_type
+                ]
+            )
+        )
         added = {
             "contacts": [[1.5] * (at % 3) for at in range(count)],
             "details": [{"by": "é"}] * count,
@@ -168,11 +185,20 @@ def test_unknown_columns_and_side_files_are_carried_or_named(v2, tmp_path, capsy
         return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | added)
 
     in_rows(add)(v2)
-    painted.write_lines(v2 / "meta/tasks.jsonl", [*painted.read_lines(v2 / "meta/tasks.jsonl"), {"task_index": 9, "task": "valid"}])
-    painted.write_lines(v2 / "meta/episodes.jsonl", [e | {"success": True} for e in painted.read_lines(v2 / "meta/episodes.jsonl")])
+    painted.write_lines(
+        v2 / "meta/tasks.jsonl", [*painted.read_lines(v2 / "meta/tasks.jsonl"), {"task_index": 9, "task": "valid"}]
+    )
+    painted.write_lines(
+        v2 / "meta/episodes.jsonl", [e | {"success": True} for e in painted.read_lines(v2 / "meta/episodes.jsonl")]
+    )
     pq.write_table(pa.table({"subtask_index": [0], "subtask": ["reach"]}), v2 / "meta/subtasks.parquet")
     (v2 / "meta/modality.json").write_text(json.dumps({"video": {"top": {}, "gone": {"original_key": "x"}}}))
-    stale = {"meta/relative_stats.json": "{}", "meta/steps_data_index.pkl": "", "meta/notes.jsonl": '{"episode_index": 3}', "meta/setup.txt": "/home/me/robot"}
+    stale = {
+        "meta/relative_stats.json": "{}",
+        "meta/steps_data_index.pkl": "",
+        "meta/notes.jsonl": '{"episode_index": 3}',
+        "meta/setup.txt": "/home/me/robot",
+    }
     for name, text in (stale | {"meta/calibration.json": "{}"}).items():
         (v2 / name).write_text(text)
 
@@ -181,7 +207,11 @@ def test_unknown_columns_and_side_files_are_carried_or_named(v2, tmp_path, capsy
     assert (row["contacts"], json.loads(row["details"]), row["image_latency"]) == ([1.5, 1.5], {"by": "é"}, 0.25)
     assert row["annotation.human.validity"] == 2
     assert painted.all_rows(out)[0]["language_events"][0]["content"] == "stop"
-    episodes = pq.read_table(episode_table(out)).to_pylist() if format == "v3.0" else painted.read_lines(out / "meta/episodes.jsonl")
+    episodes = (
+        pq.read_table(episode_table(out)).to_pylist()
+        if format == "v3.0"
+        else painted.read_lines(out / "meta/episodes.jsonl")
+    )
     assert episodes[0]["success"] is True
     assert json.loads((out / "meta/modality.json").read_text()) == {"video": {"top": {}}}
     assert (out / "meta/subtasks.parquet").exists() and (out / "meta/calibration.json").exists()

@@ -55,9 +55,13 @@ CORRUPTIONS = {
     "is declared as": in_info(lambda info: info["features"][CAMERA].update(shape=[9, 9, 3])),
     "mean of action": lambda root: edit_json(root / "meta/stats.json", lambda s: s["action"].update(mean=[0, 0, 0])),
     "stats.json is missing": lambda root: (root / "meta/stats.json").unlink(),
-    "does not list the episodes": lambda root: set_column(root / "meta/sieve/selection.parquet", "kept", lambda v: [False, *v[1:]]),
+    "does not list the episodes": lambda root: set_column(
+        root / "meta/sieve/selection.parquet", "kept", lambda v: [False, *v[1:]]
+    ),
     "mp4 has changed": refilmed(FRAMES),
-    "Upgrade lerobot-sieve": lambda root: edit_json(root / "meta/sieve/recipe.json", lambda r: r.update(format_version=99)),
+    "Upgrade lerobot-sieve": lambda root: edit_json(
+        root / "meta/sieve/recipe.json", lambda r: r.update(format_version=99)
+    ),
 }
 
 

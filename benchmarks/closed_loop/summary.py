@@ -11,7 +11,9 @@ COLOURS = {"random": "#9aa3ad", "shortest": "#e0a13c", "paper": "#c8553d", "siev
 
 
 def cell(results: list[dict], pool: str, keep: float, method: str) -> list[dict]:
-    return [r for r in results if r["pool"] == pool and r["method"] == method and (r["keep"] == keep or method == "all")]
+    return [
+        r for r in results if r["pool"] == pool and r["method"] == method and (r["keep"] == keep or method == "all")
+    ]
 
 
 def mean_and_interval(values: list[float]) -> tuple[float, float]:
@@ -49,10 +51,14 @@ def plot(results: list[dict], path: Path) -> None:
         cells = [[trial["success"] for trial in cell(results, *setting, method)] for setting in settings]
         if all(cells):
             means, intervals = zip(*map(mean_and_interval, cells), strict=True)
-            axes.bar(np.arange(len(settings)) + 0.16 * (offset - 2), means, 0.15, yerr=intervals, color=colour, label=method)
+            axes.bar(
+                np.arange(len(settings)) + 0.16 * (offset - 2), means, 0.15, yerr=intervals, color=colour, label=method
+            )
     for at, setting in enumerate(settings):
         if everything := [trial["success"] for trial in cell(results, *setting, "all")]:
-            axes.hlines(100 * np.mean(everything), at - 0.45, at + 0.45, "black", "dashed", label=None if at else "all data")
+            axes.hlines(
+                100 * np.mean(everything), at - 0.45, at + 0.45, "black", "dashed", label=None if at else "all data"
+            )
     axes.set(ylabel="success (%)", ylim=(0, 100))
     axes.set_xticks(range(len(settings)), [f"{pool}, {keep:.0%}" for pool, keep in settings])
     axes.spines[["top", "right"]].set_visible(False)

@@ -31,7 +31,11 @@ def run_trial(trial: Trial) -> dict:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     pool, episodes = trial.pool, chosen_episodes(trial)
-    stored = pool.folder / "outcomes" / f"{pool.split}-{pool.kind}-{trial.seed}-{zlib.crc32(repr(episodes).encode()):08x}.json"
+    stored = (
+        pool.folder
+        / "outcomes"
+        / f"{pool.split}-{pool.kind}-{trial.seed}-{zlib.crc32(repr(episodes).encode()):08x}.json"
+    )
     if not stored.exists():
         policy = train(pool, episodes, STEPS * (2 if trial.method == "all" else 1), trial.seed)
         stored.parent.mkdir(exist_ok=True)

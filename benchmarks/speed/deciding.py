@@ -24,7 +24,10 @@ FRACTAL, FRAMES, SKILLS = 87_000, 43, 120
 def generated_patterns(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each segment's skill, some far commoner than others, and each episode's number of segments."""
     rng = np.random.default_rng(0)
-    counts, commonness = rng.choice([1, 2, 3, 4, 5], count, p=[0.15, 0.25, 0.45, 0.1, 0.05]), 1 / np.arange(3, SKILLS + 3)
+    counts, commonness = (
+        rng.choice([1, 2, 3, 4, 5], count, p=[0.15, 0.25, 0.45, 0.1, 0.05]),
+        1 / np.arange(3, SKILLS + 3),
+    )
     return rng.choice(SKILLS, counts.sum(), p=commonness / commonness.sum()), counts
 
 
@@ -48,7 +51,9 @@ def decided(count: int, method: str) -> None:
     (skills, counts), rng = generated_patterns(count), np.random.default_rng(2)
     features, tasks = Features(skills, counts), rng.integers(600, size=count)
     motions = np.stack([arm_motion(FRAMES, rng)[:, :6] for _ in range(5000)])
-    positions = (motions[rng.integers(5000, size=count)] + rng.normal(0, 0.1, (count, 1, 6)).astype(np.float32)).reshape(-1, 6)
+    positions = (
+        motions[rng.integers(5000, size=count)] + rng.normal(0, 0.1, (count, 1, 6)).astype(np.float32)
+    ).reshape(-1, 6)
 
     def work() -> None:
         gait = gait_of(positions, positions, np.arange(count + 1) * FRAMES, counts - 1)
@@ -88,10 +93,20 @@ def allocation(_: Path) -> None:
 
     amounts, buckets, patterns = amounts_of(1000)
     plain = in_python(lambda: transcription.allocate(patterns, PaperSettings(), 500)).seconds
-    row("allocating all of 1,000 episodes", in_python(lambda: ours(amounts, buckets)), "a plain transcription, half", plain)
+    row(
+        "allocating all of 1,000 episodes",
+        in_python(lambda: ours(amounts, buckets)),
+        "a plain transcription, half",
+        plain,
+    )
     # apricot has no weights, so both run without.
     for count in (1000, 20_000):
         amounts, buckets, _ = amounts_of(count)
         matrix = sparse.csr_matrix((amounts.data, amounts.indices.astype(np.int32), amounts.indptr.astype(np.int32)))
         lazy = in_python(lambda: FeatureBasedSelection(count // 2, "log", optimizer="lazy").fit(matrix)).seconds  # noqa: B023
-    row(f"allocating all of {count:,} episodes", in_python(lambda: ours(amounts, buckets)), "apricot's lazy greedy, half", lazy)
+    row(
+        f"allocating all of {count:,} episodes",
+        in_python(lambda: ours(amounts, buckets)),
+        "apricot's lazy greedy, half",
+        lazy,
+    )

@@ -28,12 +28,16 @@ def once(folder: Path, make: Callable[[Path], object]) -> Path:
 def scene(count: int, height: int, width: int, seed: int) -> Iterator[np.ndarray]:
     """A textured view that drifts, with a block moving across it."""
     rng = np.random.default_rng(seed)
-    layers = (cv2.resize(rng.random((height // n, width // n, 3), np.float32), (width + 64, height + 64)) for n in (40, 8, 3))
+    layers = (
+        cv2.resize(rng.random((height // n, width // n, 3), np.float32), (width + 64, height + 64)) for n in (40, 8, 3)
+    )
     table = (sum(weight * layer for weight, layer in zip((150, 60, 30), layers, strict=True))).astype(np.uint8)
     for frame in range(count):
         top, left = (int(32 + 30 * np.sin(frame / period)) for period in (23, 31))
         picture, at = table[top : top + height, left : left + width].copy(), frame * width // count * 3 // 4
-        picture[height // 3 : height // 2, at : at + width // 5] = 255 - table[: height // 2 - height // 3, : width // 5]
+        picture[height // 3 : height // 2, at : at + width // 5] = (
+            255 - table[: height // 2 - height // 3, : width // 5]
+        )
         yield picture
 
 
@@ -55,24 +59,37 @@ def arm_motion(length: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def robot_dataset(
-    folder: Path, episodes: int, length: int, size: tuple[int, int] | None, films: int = 4, tasks: int = 5, version: str = "v3.0"
+    folder: Path,
+    episodes: int,
+    length: int,
+    size: tuple[int, int] | None,
+    films: int = 4,
+    tasks: int = 5,
+    version: str = "v3.0",
 ) -> Path:
     """Episodes take turns at a few `films`, since encoding gigabytes would take hours. `size` None has no camera."""
 
     def episode(number: int, rng: np.random.Generator) -> OutgoingEpisode:
         motion = arm_motion(length, rng)
         clips = {CAMERA: read_clip(Span(film_folder / f"{number % films}.mp4", length, FPS))} if size else {}
-        return OutgoingEpisode(np.full(length, number % tasks), {"observation.state": motion, "action": motion}, clips, stats)
+        return OutgoingEpisode(
+            np.full(length, number % tasks), {"observation.state": motion, "action": motion}, clips, stats
+        )
 
     def write_films(staging: Path) -> None:
         for film in range(films):
             write_video(staging / f"{film}.mp4", scene(length, *size, film), AV1)
 
-    features = dict.fromkeys(("observation.state", "action"), {"dtype": "float32", "shape": [7], "names": [*"abcdef", "gripper"]})  # noqa: RUF024
+    features = dict.fromkeys(
+        ("observation.state", "action"), {"dtype": "float32", "shape": [7], "names": [*"abcdef", "gripper"]}
+    )
     stats = {CAMERA: picture_stats(scene(1, *size, 0))} if size else {}
     if size:
         film_folder = once(folder / f"films-{size[0]}-{length}-{films}", write_films)
         features[CAMERA] = {"dtype": "video", "shape": [*size, 3], "names": ["height", "width", "channels"]}
     blueprint, rng = Blueprint(FPS, features, [f"task {n}" for n in range(tasks)], episodes), np.random.default_rng(0)
     name = f"robot-{episodes}-{length}-{size[0] if size else 0}-{version}"
-    return once(folder / name, lambda staging: write_dataset(staging, blueprint, (episode(n, rng) for n in range(episodes)), version))
+    return once(
+        folder / name,
+        lambda staging: write_dataset(staging, blueprint, (episode(n, rng) for n in range(episodes)), version),
+    )

@@ -39,7 +39,10 @@ def hands(seed: int, count: int) -> Recording:
 
     sides = []
     for mirror, resting_share in ((-1, 0.6), (1, 0.1)):
-        effort = np.convolve(np.repeat(rng.random(count) > resting_share, LENGTH), np.ones(15) / 15, "same")[:, None] * 0.97 + 0.03
+        effort = (
+            np.convolve(np.repeat(rng.random(count) > resting_share, LENGTH), np.ones(15) / 15, "same")[:, None] * 0.97
+            + 0.03
+        )
         curls = 0.45 + 0.12 * wandering(5, 2 * LENGTH) + effort * (0.17 * wandering(1, 20) + 0.07 * wandering(5, 16))
         points = hand_points(curls)
         points[:, 3:] += (0.006 * wandering(15, LENGTH) + 0.003 * effort * wandering(15, 18)).reshape(-1, 5, 3)
@@ -52,11 +55,17 @@ def batch_of_episodes(batch: int) -> list[PoolEpisode]:
     whole = pool_episode(hands(batch, BATCH), 0, Counter())
     arrays = {name: values.reshape(BATCH, -1, *values.shape[1:]).copy() for name, values in whole.arrays.items()}
     arrays["seen"][:, -STEPS:], arrays["activity"][:, -(STEPS // 4) :] = False, 0
-    return [PoolEpisode(f"{batch}/{n}", "", 30.0, LENGTH, 0, {k: v[n] for k, v in arrays.items()}) for n in range(BATCH)]
+    return [
+        PoolEpisode(f"{batch}/{n}", "", 30.0, LENGTH, 0, {k: v[n] for k, v in arrays.items()}) for n in range(BATCH)
+    ]
 
 
 def only(queries: Queries, chosen: np.ndarray) -> Queries:
-    arrays = {spec.name: getattr(queries, spec.name)[chosen] for spec in fields(queries) if spec.name in ("starts", "episodes", "steps", "fingers")}
+    arrays = {
+        spec.name: getattr(queries, spec.name)[chosen]
+        for spec in fields(queries)
+        if spec.name in ("starts", "episodes", "steps", "fingers")
+    }
     return replace(queries, sketches=queries.sketches[:, chosen], **arrays)
 
 
@@ -67,7 +76,9 @@ def build(folder: Path) -> None:
         for episodes in workers.map(batch_of_episodes, range(EPISODES // BATCH)):
             writer.append(episodes)
     pool = read_pool(folder)
-    indexing = in_python(lambda: [stored_pose_index(folder, pool, np.repeat(sides[:, None], 5, 1)).ntotal for sides in USUAL_HANDS])
+    indexing = in_python(
+        lambda: [stored_pose_index(folder, pool, np.repeat(sides[:, None], 5, 1)).ntotal for sides in USUAL_HANDS]
+    )
     row("building the three pose indexes of that pool, once", indexing)
 
 
@@ -75,9 +86,13 @@ def search(folder: Path) -> None:
     pool, rng, settings = read_pool(folder), np.random.default_rng(0), MineSettings()
     queries = queries_of((tracks_of(hands(10**6 + n, 320), 30) for n in range(ROBOT_TASKS)), settings.stride)
     queries = only(queries, np.sort(rng.choice(len(queries), min(QUERIES, len(queries)), replace=False)))
-    sentences = np.repeat(rng.normal(size=(TASKS, 384)), WORDINGS, axis=0) + 0.6 * rng.normal(size=(TASKS * WORDINGS, 384))
+    sentences = np.repeat(rng.normal(size=(TASKS, 384)), WORDINGS, axis=0) + 0.6 * rng.normal(
+        size=(TASKS * WORDINGS, 384)
+    )
     sentences = (sentences / np.linalg.norm(sentences, axis=1, keepdims=True)).astype(np.float32)
-    language = Language(queries.episodes, sentences[::WORDINGS], rng.integers(len(sentences), size=len(pool.names)), sentences)
+    language = Language(
+        queries.episodes, sentences[::WORDINGS], rng.integers(len(sentences), size=len(pool.names)), sentences
+    )
     found: list[Matches] = []
 
     def cascade(asked: Queries, index_of: object) -> None:
@@ -86,7 +101,10 @@ def search(folder: Path) -> None:
 
     ours = in_python(lambda: cascade(queries, partial(stored_pose_index, folder, pool)))
     sampled = np.flatnonzero(queries.episodes == 0)[:SAMPLED]
-    exact = {fingers.tobytes(): build_pose_index(pool, fingers, exact=True) for fingers in np.unique(queries.fingers[sampled], axis=0)}
+    exact = {
+        fingers.tobytes(): build_pose_index(pool, fingers, exact=True)
+        for fingers in np.unique(queries.fingers[sampled], axis=0)
+    }
     slow = in_python(lambda: cascade(only(queries, sampled), lambda fingers: exact[fingers.tobytes()])).seconds
     fast, true = found
     fast = fast[np.isin(fast.queries, sampled)]

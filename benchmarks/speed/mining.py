@@ -9,7 +9,15 @@ import h5py
 import numpy as np
 
 import lerobot_sieve
-from lerobot_sieve.demo.hands import SKILLS, Performance, crowd, perform, write_egodex_episode, write_hand_robot, write_humans
+from lerobot_sieve.demo.hands import (
+    SKILLS,
+    Performance,
+    crowd,
+    perform,
+    write_egodex_episode,
+    write_hand_robot,
+    write_humans,
+)
 from lerobot_sieve.encoders.flow import FlowJob, FlowRequest
 from lerobot_sieve.sources.egodex import JOINTS
 from lerobot_sieve.video.clip import Span
@@ -54,11 +62,19 @@ def flow(folder: Path) -> None:
     def farneback() -> None:
         frames = [frame.to_ndarray(format="gray") for frame in av.open(str(path)).decode(video=0)]
         small = [cv2.resize(frame, (480, 270), interpolation=cv2.INTER_AREA) for frame in frames[::5]]
-        [cv2.calcOpticalFlowFarneback(small[first], small[second], None, 0.5, 3, 15, 3, 5, 1.2, 0) for first, second in pairs]
+        [
+            cv2.calcOpticalFlowFarneback(small[first], small[second], None, 0.5, 3, 15, 3, 5, 1.2, 0)
+            for first, second in pairs
+        ]
 
     request = FlowRequest(VideoFootage(Span(path, 151, 30), np.arange(31) * 5), pairs, [b""] * 30)
     ours = best(lambda: in_python(lambda: FlowJob().load(request)))
-    row("flow of 5 s of 1080p MPEG-4", ours, "full decode, Farneback on the same pairs at 270p", best(lambda: in_python(farneback)).seconds)
+    row(
+        "flow of 5 s of 1080p MPEG-4",
+        ours,
+        "full decode, Farneback on the same pairs at 270p",
+        best(lambda: in_python(farneback)).seconds,
+    )
 
 
 def mixing(folder: Path) -> None:
@@ -70,15 +86,26 @@ def mixing(folder: Path) -> None:
     humans, cache = once(folder / "humans", lambda root: write_humans(root, crowd(list(SKILLS), 4))), folder / "cache"
     lerobot_sieve.index(humans, fresh(folder / "pool"), cache_dir=cache)
     (cache / "flow.sqlite").unlink(missing_ok=True)
-    flags = f"--root={robot}", f"--pool={folder / 'pool'}", f"--cache_dir={cache}", f"--output_dir={fresh(folder / 'mined')}"
+    flags = (
+        f"--root={robot}",
+        f"--pool={folder / 'pool'}",
+        f"--cache_dir={cache}",
+        f"--output_dir={fresh(folder / 'mined')}",
+    )
     row("`mine`, 20 robot and 80 human episodes, whole command", command("lerobot-sieve", "mine", *flags))
-    row("the same in Python, flow cached", in_python(lambda: lerobot_sieve.mine(robot, folder / "pool", cache_dir=cache)))
+    row(
+        "the same in Python, flow cached",
+        in_python(lambda: lerobot_sieve.mine(robot, folder / "pool", cache_dir=cache)),
+    )
     flags = f"--root={robot}", f"--mined={folder / 'mined'}", f"--new_root={fresh(folder / 'mix')}"
     row("`mix` of those, whole command", command("lerobot-sieve", "mix", *flags))
     row("the same in Python", in_python(lambda: lerobot_sieve.mix(robot, folder / "mined", fresh(folder / "mix"))))
 
     plain = LeRobotDataset("local/mix", root=folder / "mix", delta_timestamps={"action": [n / 20 for n in range(30)]})
     mix, batches = LeRobotMix(plain, joined=True), np.random.default_rng(0).integers(len(plain), size=(12, 32)).tolist()
-    turns = [[in_python(lambda: [reader.__getitems__(batch) for batch in batches]) for reader in (mix, plain)] for _ in range(4)]  # noqa: B023
+    turns = [
+        [in_python(lambda: [reader.__getitems__(batch) for batch in batches]) for reader in (mix, plain)]
+        for _ in range(4)
+    ]
     ours, stock = (min(side, key=lambda timed: timed.seconds) for side in zip(*turns, strict=True))
     row("drawing 384 samples from a mix", ours, "lerobot's loader", stock.seconds)

@@ -29,7 +29,9 @@ def command(program: str, *arguments: object, status: int = 0) -> Timed:
     # A child's peak memory starts at its parent's, so a small parent stands between.
     clock = "import os, sys, time; t = time.time(); _, s, u = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
     report = "print(f'\\n{time.time() - t} {u.ru_maxrss / 1024} {os.waitstatus_to_exitcode(s)}')"
-    run = subprocess.run([sys.executable, "-c", f"{clock}; {report}", path, *map(str, arguments)], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", f"{clock}; {report}", path, *map(str, arguments)], capture_output=True, text=True
+    )
     seconds, megabytes, ended_with = map(float, run.stdout.splitlines()[-1].split())
     if ended_with != status:
         raise RuntimeError(run.stderr)

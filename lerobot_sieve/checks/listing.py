@@ -55,11 +55,18 @@ def listing_problems(listing: Listing) -> Iterator[str]:
         if episode["episode_index"] != position:
             yield f"Row {position} of the episode list is episode {episode['episode_index']}."
             break
-        if listing.is_v3 and (episode["dataset_from_index"], episode["dataset_to_index"]) != (row, row + episode["length"]):
+        if listing.is_v3 and (episode["dataset_from_index"], episode["dataset_to_index"]) != (
+            row,
+            row + episode["length"],
+        ):
             yield f"Episode {position} does not claim the rows from {row} to {row + episode['length']}."
             break
         row += episode["length"]
-    totals = {"total_episodes": len(episodes), "total_frames": sum(e["length"] for e in episodes), "total_tasks": len(listing.tasks)}
+    totals = {
+        "total_episodes": len(episodes),
+        "total_frames": sum(e["length"] for e in episodes),
+        "total_tasks": len(listing.tasks),
+    }
     for key, total in totals.items():
         if info[key] != total:
             yield f"meta/info.json gives {key} as {info[key]}, but there are {total}."

@@ -13,8 +13,12 @@ def record_problems(listing: Listing) -> Iterator[str]:
     if DATASET_RECIPE in store.names:
         read_recipe(store.path(DATASET_RECIPE), ("subset", "mix"), "Write the dataset again.")
     if SELECTION_TABLE in store.names:
-        kept = [row for row in store.table(SELECTION_TABLE, ["kept", "episode_index", "length"]).to_pylist() if row["kept"]]
-        if [(row["episode_index"], row["length"]) for row in kept] != [(e["episode_index"], e["length"]) for e in listing.episodes]:
+        kept = [
+            row for row in store.table(SELECTION_TABLE, ["kept", "episode_index", "length"]).to_pylist() if row["kept"]
+        ]
+        if [(row["episode_index"], row["length"]) for row in kept] != [
+            (e["episode_index"], e["length"]) for e in listing.episodes
+        ]:
             yield f"{SELECTION_TABLE} does not list the episodes that the dataset holds."
     if CHECKSUMS in store.names:
         written = store.json(CHECKSUMS)

@@ -26,7 +26,9 @@ def row_problems(listing: Listing) -> Iterator[str]:
         except SieveError as error:
             yield f"{error}."
         else:
-            problems = list(_column_problems(table, features)) or _numbering_problems(listing, table, episodes, first_row)
+            problems = list(_column_problems(table, features)) or _numbering_problems(
+                listing, table, episodes, first_row
+            )
             yield from (f"{name}: {problem}" for problem in problems)
         first_row += sum(episode["length"] for episode in episodes)
 
@@ -39,11 +41,15 @@ def _column_problems(table: pa.Table, features: dict[str, Any]) -> Iterator[str]
             yield f"the column {key} is missing."
         elif key in features and columns.is_numeric(table[key].type) and features[key]["shape"] != RAGGED:
             values = columns.to_numpy(table[key])
-            if values is None or list(values.shape[1:]) != ([] if features[key]["shape"] == [1] else features[key]["shape"]):
+            if values is None or list(values.shape[1:]) != (
+                [] if features[key]["shape"] == [1] else features[key]["shape"]
+            ):
                 yield f"{key} does not have its declared shape {features[key]['shape']}."
 
 
-def _numbering_problems(listing: Listing, table: pa.Table, episodes: list[dict[str, Any]], first_row: int) -> Iterator[str]:
+def _numbering_problems(
+    listing: Listing, table: pa.Table, episodes: list[dict[str, Any]], first_row: int
+) -> Iterator[str]:
     lengths = [episode["length"] for episode in episodes]
     if len(table) != sum(lengths):
         yield f"{len(table)} rows, where its episodes have {sum(lengths)}."
@@ -60,7 +66,9 @@ def _numbering_problems(listing: Listing, table: pa.Table, episodes: list[dict[s
         if len(wrong):
             yield f"{key} is {table[key][wrong[0]]} in row {wrong[0]}, where it should be {values[wrong[0]]}."
     for episode, tasks in zip(episodes, np.split(table["task_index"].to_numpy(), np.cumsum(lengths)[:-1]), strict=True):
-        if not all(0 <= index < len(listing.tasks) and listing.tasks[index]["task"] in episode["tasks"] for index in set(tasks)):
+        if not all(
+            0 <= index < len(listing.tasks) and listing.tasks[index]["task"] in episode["tasks"] for index in set(tasks)
+        ):
             yield f"episode {episode['episode_index']} has a task_index that is not one of its listed tasks."
 
 
@@ -82,7 +90,9 @@ def stats_problems(listing: Listing) -> Iterator[str]:
         count, total, low, high = 0, 0, np.inf, -np.inf
         for table in (listing.store.table(name, [key, mask]) for name in files):
             values = np.array(columns.to_numpy(table[key]), float).reshape(len(table), -1)
-            is_real = np.isfinite(values) & (np.array(columns.to_numpy(table[mask]), bool) if mask in table.column_names else True)
+            is_real = np.isfinite(values) & (
+                np.array(columns.to_numpy(table[mask]), bool) if mask in table.column_names else True
+            )
             count, total = count + is_real.sum(0), total + values.sum(0, where=is_real)
             low = np.minimum(low, values.min(0, initial=np.inf, where=is_real))
             high = np.maximum(high, values.max(0, initial=-np.inf, where=is_real))

@@ -15,7 +15,9 @@ from lerobot_sieve.video.files import frame_times, probe
 
 def video_problems(listing: Listing) -> Iterator[str]:
     files = [(key, name, episodes) for key in listing.video_keys for name, episodes in listing.by_file(key).items()]
-    yield from filter(None, track(thread_map(lambda file: _problem(listing, *file), files), "Checking videos", len(files)))
+    yield from filter(
+        None, track(thread_map(lambda file: _problem(listing, *file), files), "Checking videos", len(files))
+    )
 
 
 def _problem(listing: Listing, key: str, name: str, episodes: list[dict[str, Any]]) -> str | None:
@@ -34,7 +36,9 @@ def _problem(listing: Listing, key: str, name: str, episodes: list[dict[str, Any
         return f"{name} has {len(shown)} frames, but its episodes have {len(asked)} rows."
     off = np.flatnonzero(np.abs(shown.astype(np.float32) - asked.astype(np.float32)) >= TOLERANCE_SECONDS)
     if len(off):
-        return f"{name}: frame {off[0]} is shown at {shown[off[0]]:.4f} s, but will be asked for at {asked[off[0]]:.4f} s."
+        return (
+            f"{name}: frame {off[0]} is shown at {shown[off[0]]:.4f} s, but will be asked for at {asked[off[0]]:.4f} s."
+        )
     for episode, start in zip(episodes, starts, strict=True) if listing.is_v3 else ():
         if abs((episode[f"videos/{key}/to_timestamp"] - start) * fps - episode["length"]) > 0.5:
             return f"{name}: the time range of episode {episode['episode_index']} does not fit its length."

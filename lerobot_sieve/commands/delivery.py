@@ -49,13 +49,17 @@ class Delivery:
             folder = Path(scratch, "dataset")
             found_by = self._write_and_push(write, folder)
             if (folder / "report.html").exists():
-                show(f"Report: {shutil.move(folder / 'report.html', report_path(self.cache, str(self.flags.new_repo_id)))}")
+                show(
+                    f"Report: {shutil.move(folder / 'report.html', report_path(self.cache, str(self.flags.new_repo_id)))}"
+                )
             return found_by
 
     def _write_and_push(self, write: Callable[[Path, str], object], folder: Path) -> dict[str, Any] | None:
         write(folder, self.flags.format)
         size = size_text(sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()))
-        local = {"repo_id": self.flags.new_repo_id or "local/dataset", "root": folder.absolute()} if self.folder else None
+        local = (
+            {"repo_id": self.flags.new_repo_id or "local/dataset", "root": folder.absolute()} if self.folder else None
+        )
         if self.folder:
             show(f"Wrote {size} to {folder}")
             if (folder / "report.html").exists():
@@ -67,7 +71,9 @@ class Delivery:
         try:
             return push_and_show(folder, self.flags.part(PushSettings)) or local
         except SieveError as error:
-            remedy = f" The dataset is whole in {folder}, so `lerobot-sieve push` can finish this." if self.folder else ""
+            remedy = (
+                f" The dataset is whole in {folder}, so `lerobot-sieve push` can finish this." if self.folder else ""
+            )
             raise SieveError(f"{error}{remedy}") from error
 
 

@@ -53,4 +53,6 @@ def run(arguments: list[str]) -> None:
     rows = pq.ParquetFile(folder / "arm-50" / SELECTION_TABLE).read().to_pylist()
     for episode, flaw in FLAWS.items():
         show(f"  {episode:2} {flaw:10}{'kept' if rows[episode]['kept'] else 'dropped'}: {rows[episode]['reason']}")
-    show(f"No human drills, so mine should call that task uncovered.\n\nOpen {folder / 'arm-50/report.html'} and {folder / 'mined/report.html'}")
+    show(
+        f"No human drills, so mine should call that task uncovered.\n\nOpen {folder / 'arm-50/report.html'} and {folder / 'mined/report.html'}"
+    )

@@ -26,11 +26,21 @@ def parse(kind: type[T], command: str, arguments: list[str]) -> T:
     specs = dict(_flat_fields(kind))
     parser = Parser(f"lerobot-sieve {command}", "%(prog)s [--flag=value ...]", kind.__doc__, allow_abbrev=False)
     for name, spec in specs.items():
-        default = "" if spec.default is None else f" Default: {str(spec.default).lower() if _base(spec) is bool else spec.default}."
-        shown = "|".join(spec.metadata["choices"]) or {bool: "true|false", list: "[..]"}.get(_base(spec), _base(spec).__name__.upper())
+        default = (
+            ""
+            if spec.default is None
+            else f" Default: {str(spec.default).lower() if _base(spec) is bool else spec.default}."
+        )
+        shown = "|".join(spec.metadata["choices"]) or {bool: "true|false", list: "[..]"}.get(
+            _base(spec), _base(spec).__name__.upper()
+        )
         bare: dict[str, Any] = {"nargs": "?", "const": "true"} if _base(spec) is bool else {}
-        parser.add_argument(f"--{name}", dest=name, metavar=shown, help=(spec.metadata["help"] + default).replace("%", "%%"), **bare)
-    parser.add_argument("--config_path", metavar="PATH", help="A YAML or JSON file of these settings. Flags override it.")
+        parser.add_argument(
+            f"--{name}", dest=name, metavar=shown, help=(spec.metadata["help"] + default).replace("%", "%%"), **bare
+        )
+    parser.add_argument(
+        "--config_path", metavar="PATH", help="A YAML or JSON file of these settings. Flags override it."
+    )
     given, unknown = parser.parse_known_args(arguments)
     typed = {name: value for name, value in vars(given).items() if value is not None}
     values = dict(_flat_config(Path(typed.pop("config_path")))) if "config_path" in typed else {}
@@ -71,7 +81,9 @@ def _decoded(name: str, spec: Field, value: Any) -> Any:
     try:
         if base is list and isinstance(value, str):
             is_one_path = not value.startswith("[") and get_args(_required_type(spec))[0] is Path
-            value = [value] if is_one_path else yaml.load(value if value.startswith("[") else f"[{value}]", yaml.BaseLoader)
+            value = (
+                [value] if is_one_path else yaml.load(value if value.startswith("[") else f"[{value}]", yaml.BaseLoader)
+            )
         if value == "" or isinstance(value, list) != (base is list):
             raise ValueError(value)
         return draccus.decode(_required_type(spec), value.lower() if base is bool else value)

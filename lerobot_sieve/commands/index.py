@@ -24,7 +24,9 @@ def run(arguments: list[str]) -> None:
     from lerobot_sieve.verbs.index import index
 
     done = index(flags.source, folder, revision=flags.revision, **flags.values_of(IndexSettings))
-    show(f"{done.folder} holds {done.episodes:,} episodes and {done.windows:,} windows; {done.added:,} episodes are new.")
+    show(
+        f"{done.folder} holds {done.episodes:,} episodes and {done.windows:,} windows; {done.added:,} episodes are new."
+    )
     if done.added:
         removed = ", ".join(f"{count:,} {name}" for name, count in done.frames_removed.items())
         show(f"Of {done.frames_read:,} frames of a hand, the filters removed: {removed}.")

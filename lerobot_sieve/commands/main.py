@@ -39,7 +39,9 @@ def main(arguments: list[str] | None = None) -> int:
         return 1
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        return _failed(f"{error.strerror or error}{where}. Check the path, its permissions and the free space, then run this again.")
+        return _failed(
+            f"{error.strerror or error}{where}. Check the path, its permissions and the free space, then run this again."
+        )
     except KeyboardInterrupt:
         _failed("Interrupted. Run the same command again to resume.")
         return INTERRUPTED

@@ -26,15 +26,24 @@ def run(arguments: list[str]) -> None:
 
     mined = mine(flags.source, pool, folder, revision=flags.revision, **flags.values_of(MineSettings))
     tasks, moments = mined.coverage.to_pylist(), mined.uncovered
-    show_table(["task", "queries", "matched", ""], [[t["task"], t["queries"], t["matched"], "" if t["covered"] else "uncovered"] for t in tasks])
+    show_table(
+        ["task", "queries", "matched", ""],
+        [[t["task"], t["queries"], t["matched"], "" if t["covered"] else "uncovered"] for t in tasks],
+    )
     show("\n" + ", ".join(f"{count:,} {stage}" for stage, count in mined.stage_counts.items()) + ".")
     if len(moments):
-        shown = (f"episode {m['anchor_episode']} frames {m['first_frame']}-{m['last_frame']}" for m in moments.to_pylist())
+        shown = (
+            f"episode {m['anchor_episode']} frames {m['first_frame']}-{m['last_frame']}" for m in moments.to_pylist()
+        )
         show(f"Unmatched moments, all in {folder / 'uncovered.parquet'}: {abridged(shown, 3)}.")
     show(f"Report: {folder / 'report.html'}")
     if not len(mined.windows):
-        show(f"Nothing in the pool matches at --min_quality={flags.min_quality}. Index more human data, or train without it.")
+        show(
+            f"Nothing in the pool matches at --min_quality={flags.min_quality}. Index more human data, or train without it."
+        )
         return
     show(f"Mined {len(mined.windows):,} of the pool's {mined.pool.window_count:,} windows.")
     source = {"root": flags.root} if flags.root else {"repo_id": flags.repo_id, "revision": flags.revision}
-    show(f"\nMix them in:\n  {shell_command('lerobot-sieve mix', source | {'mined': folder, 'new_root': f'{folder}-mix'})}")
+    show(
+        f"\nMix them in:\n  {shell_command('lerobot-sieve mix', source | {'mined': folder, 'new_root': f'{folder}-mix'})}"
+    )

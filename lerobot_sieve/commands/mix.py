@@ -17,7 +17,9 @@ WIDTH = 64  # Holds the 48 shared state values, and the own values of the robots
 class Flags(DestinationFlags, MixSettings, SourceFlags):
     """Write a robot's episodes and the human clips mined for it as one weighted dataset."""
 
-    mined: str | None = setting(None, "A folder made by `lerobot-sieve mine`, or a published manifest: OWNER/NAME[@REVISION].")
+    mined: str | None = setting(
+        None, "A folder made by `lerobot-sieve mine`, or a published manifest: OWNER/NAME[@REVISION]."
+    )
 
 
 def run(arguments: list[str]) -> None:
@@ -34,8 +36,19 @@ def run(arguments: list[str]) -> None:
     done = []
 
     def write(folder: Path, version: str) -> None:
-        done.append(mix(flags.source, str(flags.mined), folder, revision=flags.revision, format=version, **flags.values_of(MixSettings)))
-        show(f"{done[0].robot_episodes:,} robot episodes ({done[0].robot_frames:,} frames) and {done[0].human_clips:,} human clips ({done[0].human_frames:,} frames).")
+        done.append(
+            mix(
+                flags.source,
+                str(flags.mined),
+                folder,
+                revision=flags.revision,
+                format=version,
+                **flags.values_of(MixSettings),
+            )
+        )
+        show(
+            f"{done[0].robot_episodes:,} robot episodes ({done[0].robot_frames:,} frames) and {done[0].human_clips:,} human clips ({done[0].human_frames:,} frames)."
+        )
         show(f"The weights give humans {done[0].settings['human_share']:.0%} of the draws.")
 
     found_by = delivery.deliver(write)
@@ -45,12 +58,27 @@ def run(arguments: list[str]) -> None:
     if done[0].settings["layout"] == "joined":
         show("\nThis layout has placeholders on human rows. Use it only with a trainer that applies sieve.action_mask.")
         return
-    show("\nA stock trainer sees only the shared hand values and ignores the weights, so for it this is a pretraining set.")
-    show_training("Pretrain on it:", "lerobot-train", found_by, policy={"type": "smolvla", "max_action_dim": WIDTH, "max_state_dim": WIDTH}, output_dir="pretrained")
+    show(
+        "\nA stock trainer sees only the shared hand values and ignores the weights, so for it this is a pretraining set."
+    )
+    show_training(
+        "Pretrain on it:",
+        "lerobot-train",
+        found_by,
+        policy={"type": "smolvla", "max_action_dim": WIDTH, "max_state_dim": WIDTH},
+        output_dir="pretrained",
+    )
     origin = {"repo_id": flags.repo_id or "local/dataset", "revision": robot.origin.commit, "root": robot.root}
     if robot.json("meta/info.json")["codebase_version"] != "v3.0":
         origin = {"repo_id": "local/dataset", "root": "robot-v3"}
         source = {"root": flags.root} if flags.root else {"repo_id": flags.repo_id, "revision": flags.revision}
-        show(f"Rewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', source | {'keep': 1, 'method': 'random', 'new_root': 'robot-v3'})}")
-    tuned = {"type": "smolvla", "max_action_dim": WIDTH, "max_state_dim": WIDTH, "pretrained_path": "pretrained/checkpoints/last/pretrained_model"}
+        show(
+            f"Rewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', source | {'keep': 1, 'method': 'random', 'new_root': 'robot-v3'})}"
+        )
+    tuned = {
+        "type": "smolvla",
+        "max_action_dim": WIDTH,
+        "max_state_dim": WIDTH,
+        "pretrained_path": "pretrained/checkpoints/last/pretrained_model",
+    }
     show_training("Then fine-tune on the robot's own actions:", "lerobot-train", origin, policy=tuned)

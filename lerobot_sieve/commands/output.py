@@ -14,7 +14,11 @@ def show_table(header: list[str], rows: list[list[object]], limit: int = 20) -> 
     cells = [header] + [[" ".join(str(row[0]).split())[:60] or "(no task)", *map(str, row[1:])] for row in rows[:limit]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *others in cells:
-        show("  ".join([first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))]))
+        show(
+            "  ".join(
+                [first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))]
+            )
+        )
     if len(rows) > limit:
         show(f"and {len(rows) - limit} more")
 

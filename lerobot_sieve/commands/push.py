@@ -31,9 +31,14 @@ def push_and_show(root: Path, settings: PushSettings, shows_training: bool = Fal
     done = push(root, **settings.values_of(PushSettings))
     target = done.target
     where = f"{target.repo_id}, branch {target.branch}" if target.branch else target.repo_id
-    amount, privacy = f"{len(done.sizes):,} files ({size_text(sum(done.sizes.values()))})", "private" if target.is_private else "public"
+    amount, privacy = (
+        f"{len(done.sizes):,} files ({size_text(sum(done.sizes.values()))})",
+        "private" if target.is_private else "public",
+    )
     if done.version is None:
-        show("The human data's licence is not known to allow derived work, so only the manifest is published. Its card says how to rebuild the mix.")
+        show(
+            "The human data's licence is not known to allow derived work, so only the manifest is published. Its card says how to rebuild the mix."
+        )
     if done.commit is None:
         for name, size in done.sizes.items():
             show(f"{size_text(size):>9}  {name}")

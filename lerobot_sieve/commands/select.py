@@ -37,7 +37,12 @@ def run(arguments: list[str]) -> None:
         show(f"Report: {selection.write_report(report_path(delivery.cache, origin.name))}")
         show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
         root = delivery.cache / "training" / origin.commit if origin.commit else source.store.root
-        found_by = {"repo_id": flags.repo_id or "local/dataset", "revision": origin.commit, "root": root, "episodes": selection.episodes}
+        found_by = {
+            "repo_id": flags.repo_id or "local/dataset",
+            "revision": origin.commit,
+            "root": root,
+            "episodes": selection.episodes,
+        }
     if found_by and version == "v3.0":
         show_training("Train on it:", "lerobot-train", found_by)
     elif not delivery.is_wanted:
@@ -47,7 +52,10 @@ def run(arguments: list[str]) -> None:
 
 def _show_kept(selection: "Selection") -> None:
     rows = selection.table.select(["task", "kept", "length"]).to_pydict()
-    totals, kept = Counter(rows["task"]), Counter(task for task, is_kept in zip(rows["task"], rows["kept"], strict=True) if is_kept)
+    totals, kept = (
+        Counter(rows["task"]),
+        Counter(task for task, is_kept in zip(rows["task"], rows["kept"], strict=True) if is_kept),
+    )
     frames = sum(length for length, is_kept in zip(rows["length"], rows["kept"], strict=True) if is_kept)
     show_table(["task", "kept", "of"], [[task, kept[task], total] for task, total in totals.most_common()])
     show(f"\nKept {kept.total()} of {totals.total()} episodes, and {frames:,} of {sum(rows['length']):,} frames.")

@@ -64,7 +64,9 @@ def _draw(task: int, state: np.ndarray, thing: np.ndarray, goal: np.ndarray) -> 
     pen, (thing_colour, goal_colour) = ImageDraw.Draw(image), COLOURS[task]
 
     def box(centre: np.ndarray, half_width: float, half_height: float) -> list[float]:
-        return (np.concatenate([centre - [half_width, half_height], centre + [half_width, half_height]]) * image.width).tolist()
+        return (
+            np.concatenate([centre - [half_width, half_height], centre + [half_width, half_height]]) * image.width
+        ).tolist()
 
     if goal_colour:
         (pen.rectangle if task else pen.ellipse)(box(goal, 0.12, 0.12), goal_colour, "#55504a", 2)

@@ -41,11 +41,37 @@ class Skill:
 
 STILL = (0, 0, 0)
 SKILLS = {
-    "wipe": Skill("wipe the table with the cloth", 0.8, ((0, 0.05, 0), (0, 0, 0.07), STILL), (STILL,) * 3, (0.1, 0.1, 0.1, 0.1, 0.1)),
-    "pour": Skill("pour water from the cup", 0.3, (STILL, (-0.07, 0, 0), (-0.03, 0, 0)), ((-0.7, 0, 0), STILL, STILL), (0.5, 0.5, 0.5, 0.5, 0.5)),
+    "wipe": Skill(
+        "wipe the table with the cloth",
+        0.8,
+        ((0, 0.05, 0), (0, 0, 0.07), STILL),
+        (STILL,) * 3,
+        (0.1, 0.1, 0.1, 0.1, 0.1),
+    ),
+    "pour": Skill(
+        "pour water from the cup",
+        0.3,
+        (STILL, (-0.07, 0, 0), (-0.03, 0, 0)),
+        ((-0.7, 0, 0), STILL, STILL),
+        (0.5, 0.5, 0.5, 0.5, 0.5),
+    ),
     "pull": Skill("pull the drawer open", 0.3, ((-0.1, 0, 0), STILL, STILL), (STILL,) * 3, (0.2, 0.7, 0.7, 0.7, 0.7)),
-    "place": Skill("pick up the block and place it", 0.4, ((0.04, 0, 0), (0.08, 0, 0), (0, 0, 0.05)), (STILL,) * 3, (0.4, 0.45, 0.3, 0.2, 0.15), (0.2, 0.2, 0.1, 0, 0)),
-    "drill": Skill("drill a hole in the board", 1.5, ((0.05, 0, 0), STILL, (0.02, 0, 0)), (STILL, (0, 0.25, 0), STILL), (0.6, 0.4, 0.9, 0.9, 0.9), (0, 0.3, 0, 0, 0)),
+    "place": Skill(
+        "pick up the block and place it",
+        0.4,
+        ((0.04, 0, 0), (0.08, 0, 0), (0, 0, 0.05)),
+        (STILL,) * 3,
+        (0.4, 0.45, 0.3, 0.2, 0.15),
+        (0.2, 0.2, 0.1, 0, 0),
+    ),
+    "drill": Skill(
+        "drill a hole in the board",
+        1.5,
+        ((0.05, 0, 0), STILL, (0.02, 0, 0)),
+        (STILL, (0, 0.25, 0), STILL),
+        (0.6, 0.4, 0.9, 0.9, 0.9),
+        (0, 0.3, 0, 0, 0),
+    ),
 }
 
 
@@ -63,7 +89,11 @@ def perform(performance: Performance, fps: float, rng: np.random.Generator) -> n
     phase = 2 * np.pi * skill.frequency * times
     basis = np.c_[times, np.sin(phase), np.cos(phase) - 1] * rng.uniform(0.88, 1.12)
     facing, size = Rotation.from_rotvec(rng.normal(0, 0.1, 3)) * PALM_DOWN, rng.uniform(0.9, 1.1)
-    curls = SKILLS[performance.pose or performance.motion].curl + rng.normal(0, 0.04, 5) + np.outer(np.sin(phase), skill.squeeze)
+    curls = (
+        SKILLS[performance.pose or performance.motion].curl
+        + rng.normal(0, 0.04, 5)
+        + np.outer(np.sin(phase), skill.squeeze)
+    )
     wrists = [0.12, 1.0, -0.35] + rng.normal(0, 0.02, 3) + size * facing.apply(basis @ np.transpose(skill.path))
     turns = (facing * Rotation.from_rotvec(basis @ np.transpose(skill.turn))).as_matrix()
     right = wrists[:, None] + size * hand_points(curls) @ turns.swapaxes(1, 2)
@@ -74,20 +104,31 @@ def perform(performance: Performance, fps: float, rng: np.random.Generator) -> n
 def hand_points(curls: np.ndarray) -> np.ndarray:
     """(frames, 5) to (frames, POINT_COUNT, 3) in the palm's frame. Each finger bends as an arc."""
     bend = 3 * curls.clip(0.01, 1)
-    tips = np.stack([np.sin(bend) / bend, np.zeros_like(bend), (1 - np.cos(bend)) / bend], axis=-1) * FINGER_LENGTHS[:, None]
+    tips = (
+        np.stack([np.sin(bend) / bend, np.zeros_like(bend), (1 - np.cos(bend)) / bend], axis=-1)
+        * FINGER_LENGTHS[:, None]
+    )
     tips[:, 0, 1] = 0.05 * (curls[:, 0] - 0.6)
     fixed = np.broadcast_to([np.zeros(3), KNUCKLES[1], KNUCKLES[4]], (len(curls), 3, 3))
     return np.concatenate([fixed, KNUCKLES + tips], axis=1)
 
 
-def film(points: np.ndarray, rng: np.random.Generator, head_motion: float, is_reversed: bool = False) -> Iterator[np.ndarray]:
+def film(
+    points: np.ndarray, rng: np.random.Generator, head_motion: float, is_reversed: bool = False
+) -> Iterator[np.ndarray]:
     """A view of the working hand over a textured table, from a head that sways by `head_motion` pixels."""
     noise = rng.integers(70, 200, ((HEIGHT + 2 * MARGIN) // 4, (WIDTH + 2 * MARGIN) // 4, 1)) * rng.uniform(0.7, 1, 3)
-    table = Image.fromarray(noise.astype(np.uint8)).resize((WIDTH + 2 * MARGIN, HEIGHT + 2 * MARGIN)).filter(ImageFilter.BLUR)
+    table = (
+        Image.fromarray(noise.astype(np.uint8))
+        .resize((WIDTH + 2 * MARGIN, HEIGHT + 2 * MARGIN))
+        .filter(ImageFilter.BLUR)
+    )
     seen = points[:, 1] @ np.array([[1, 0], [0, -0.5], [0, 0.87]])
     moves = seen[:, :1] - seen[:, :1].mean(0)
     pixels = (seen - seen.mean((0, 1)) - 2 * moves * is_reversed) * PIXELS_PER_METRE + np.divide(table.size, 2)
-    sway = head_motion * np.sin(np.linspace(0, 2 * np.pi, len(points))[:, None] * rng.uniform(0.6, 1.6, 2) + rng.uniform(0, 6, 2))
+    sway = head_motion * np.sin(
+        np.linspace(0, 2 * np.pi, len(points))[:, None] * rng.uniform(0.6, 1.6, 2) + rng.uniform(0, 6, 2)
+    )
     for (wrist, index, outer, *tips), (left, top) in zip(pixels, MARGIN + sway, strict=True):
         image = table.copy()
         pen = ImageDraw.Draw(image)
@@ -95,15 +136,21 @@ def film(points: np.ndarray, rng: np.random.Generator, head_motion: float, is_re
         for finger, tip in enumerate(tips):
             root = wrist if finger == 0 else index + (outer - index) * (finger - 1) / 3
             pen.line([*root, *tip], "#f4cfae" if finger % 2 else "#a8683c", 6)
-        yield np.asarray(image.transform((WIDTH, HEIGHT), Image.Transform.AFFINE, (1, 0, left, 0, 1, top), Image.Resampling.BILINEAR))
+        yield np.asarray(
+            image.transform((WIDTH, HEIGHT), Image.Transform.AFFINE, (1, 0, left, 0, 1, top), Image.Resampling.BILINEAR)
+        )
 
 
-def write_egodex_episode(stem: Path, points: np.ndarray, instruction: str, pictures: Iterator[np.ndarray] | None) -> None:
+def write_egodex_episode(
+    stem: Path, points: np.ndarray, instruction: str, pictures: Iterator[np.ndarray] | None
+) -> None:
     stem.parent.mkdir(parents=True, exist_ok=True)
     body = np.broadcast_to([SHOULDERS[joint] for joint in egodex.BODY_JOINTS], (len(points), 3, 3))
     with h5py.File(stem.with_suffix(".hdf5"), "w") as file:
         file.attrs["llm_description"] = instruction
-        for joint, positions in zip(egodex.JOINTS, np.hstack([points.reshape(len(points), -1, 3), body]).swapaxes(0, 1), strict=True):
+        for joint, positions in zip(
+            egodex.JOINTS, np.hstack([points.reshape(len(points), -1, 3), body]).swapaxes(0, 1), strict=True
+        ):
             transforms = np.tile(np.eye(4, dtype=np.float32), (len(points), 1, 1))
             transforms[:, :3, 3] = positions
             file[f"transforms/{joint}"] = transforms
@@ -118,7 +165,9 @@ def write_humans(folder: Path, performances: dict[str, Performance], seed: int =
     rng = np.random.default_rng(seed)
     for name, performance in performances.items():
         points = perform(performance, egodex.FPS, rng)
-        write_egodex_episode(folder / name, points, performance.instruction, film(points, rng, 14, performance.looks_reversed))
+        write_egodex_episode(
+            folder / name, points, performance.instruction, film(points, rng, 14, performance.looks_reversed)
+        )
 
 
 def write_hand_robot(folder: Path, skills: list[str], seed: int = 1) -> None:
@@ -129,16 +178,26 @@ def write_hand_robot(folder: Path, skills: list[str], seed: int = 1) -> None:
         keypoints = np.zeros((len(points), 2, 21, 3), np.float32)
         keypoints[:, :, KEYPOINTS] = points
         state = np.c_[points[:, 1, 0], np.linalg.norm(points[:, 1, 3] - points[:, 1, 4], axis=1)].astype(np.float32)
-        columns = {f"observation.hand_{side}": keypoints[:, at].reshape(-1, 63) for at, side in enumerate(("left", "right"))}
+        columns = {
+            f"observation.hand_{side}": keypoints[:, at].reshape(-1, 63) for at, side in enumerate(("left", "right"))
+        }
         columns |= {"observation.state": state, "action": np.vstack([state[1:], state[-1:]])}
         pictures = list(film(points, rng, 0))
         clips, stats = {CAMERA: encode_pictures(pictures, ROBOT_FPS)}, {CAMERA: picture_stats(pictures[::10])}
         return OutgoingEpisode(np.full(len(points), tasks.index(SKILLS[skill].words)), dict(columns), clips, stats)
 
     own = {"dtype": "float32", "shape": [4], "names": ["x", "y", "z", "pinch"]}
-    features = {f"observation.hand_{side}": {"dtype": "float32", "shape": [63], "names": None} for side in ("left", "right")}
+    features = {
+        f"observation.hand_{side}": {"dtype": "float32", "shape": [63], "names": None} for side in ("left", "right")
+    }
     camera = {"dtype": "video", "shape": [HEIGHT, WIDTH, 3], "names": ["height", "width", "channels"]}
-    blueprint = Blueprint(ROBOT_FPS, {CAMERA: camera, **features, "observation.state": own, "action": own}, tasks, len(skills), {"robot_type": "drawn_hands"})
+    blueprint = Blueprint(
+        ROBOT_FPS,
+        {CAMERA: camera, **features, "observation.state": own, "action": own},
+        tasks,
+        len(skills),
+        {"robot_type": "drawn_hands"},
+    )
     write_dataset(folder, blueprint, map(episode, skills), "v3.0")
 
 
@@ -153,6 +212,8 @@ def crowd(skills: list[str], each: int) -> dict[str, Performance]:
                 f"true/{skill}/{number}": Performance(words, skill),
                 f"same_words/{skill}/{number}": Performance(words, other, looks_reversed=True),
                 f"same_pose/{skill}/{number}": Performance(others_words, other, pose=skill, looks_reversed=True),
-                f"same_numbers/{skill}/{number}": Performance(words if number % 2 else others_words, skill, looks_reversed=True),
+                f"same_numbers/{skill}/{number}": Performance(
+                    words if number % 2 else others_words, skill, looks_reversed=True
+                ),
             }
     return performances

@@ -69,10 +69,15 @@ def measure_flow(corpus: Corpus, pairs_of: Mapping[str, Pairs], cache: Cache, en
             keys[name] = [digest(FLOW_VERSION, addresses[first], addresses[second]) for first, second in pairs]
             if new := [at for at, key in enumerate(keys[name]) if key not in cache]:
                 needed = np.unique(pairs[new])
-                yield FlowRequest(footage.at(needed), np.searchsorted(needed, pairs[new]), [keys[name][at] for at in new])
+                yield FlowRequest(
+                    footage.at(needed), np.searchsorted(needed, pairs[new]), [keys[name][at] for at in new]
+                )
 
     for entries in track(engines.run(FlowJob(), requests(), engine), "Measuring optical flow", len(pairs_of)):
         cache.update(entries)
     unknown = np.full(DIRECTIONS, np.nan, np.float32).tobytes()
-    found = {name: [cache.get(key) or unknown for key in keys[name]] if name in keys else [unknown] * len(pairs) for name, pairs in pairs_of.items()}
+    found = {
+        name: [cache.get(key) or unknown for key in keys[name]] if name in keys else [unknown] * len(pairs)
+        for name, pairs in pairs_of.items()
+    }
     return {name: np.frombuffer(b"".join(values), np.float32).reshape(-1, DIRECTIONS) for name, values in found.items()}

@@ -68,9 +68,16 @@ class EncodingJob:
             batch = np.concatenate([clips for _, clips in whole])
             vectors = np.asarray(self.loaded_encoder.encode(batch), np.float32)
             if vectors.ndim != 2 or len(vectors) != len(batch) or not np.isfinite(vectors).all():
-                raise SieveError(f"The encoder must give one finite vector a clip, but gave {vectors.shape} for {len(batch)}.")
-            parts = np.split(vectors.astype(self.stored_type), np.cumsum([request.segments for request, _ in whole])[:-1])
-            results += [(request.episode, request.content, part.tobytes()) for (request, _), part in zip(whole, parts, strict=True)]
+                raise SieveError(
+                    f"The encoder must give one finite vector a clip, but gave {vectors.shape} for {len(batch)}."
+                )
+            parts = np.split(
+                vectors.astype(self.stored_type), np.cumsum([request.segments for request, _ in whole])[:-1]
+            )
+            results += [
+                (request.episode, request.content, part.tobytes())
+                for (request, _), part in zip(whole, parts, strict=True)
+            ]
         return results + [(r.episode, r.content, str(error)) for r, error in loaded if isinstance(error, SieveError)]
 
     @property
@@ -145,7 +152,11 @@ def describe_footage(
     cache.update(shortcuts.items())
 
     first_with_key = {key: index for index, key in reversed(keys.items())}
-    missing = {index: rows[index] for index in rows if first_with_key.get(keys.get(index, b"")) == index and keys[index] not in cache}
+    missing = {
+        index: rows[index]
+        for index in rows
+        if first_with_key.get(keys.get(index, b"")) == index and keys[index] not in cache
+    }
     requests = (
         Request(index, len(cuts[index]) + 1, footage, b"", keys[index])
         for index, footage in zip(missing, dataset.footage(camera, missing), strict=True)

@@ -18,7 +18,9 @@ def embed_sentences(texts: Sequence[str], cache_dir: Path | None, device: str | 
     keys = {text: digest(model.revision, text) for text in texts if any(map(str.isalpha, text))}
     new = sorted((text for text, key in keys.items() if key not in cache), key=len)
     batches = [new[at : at + BATCH_SIZE] for at in range(0, len(new), BATCH_SIZE)]
-    for batch, vectors in zip(batches, track(_embedded(model, batches, device), "Reading instructions", len(batches)), strict=bool(new)):
+    for batch, vectors in zip(
+        batches, track(_embedded(model, batches, device), "Reading instructions", len(batches)), strict=bool(new)
+    ):
         cache.update((keys[text], vector.tobytes()) for text, vector in zip(batch, vectors, strict=True))
     found = {text: np.frombuffer(cache[key], np.float32) for text, key in keys.items()}
     return np.array([found.get(text, np.zeros(WIDTH, np.float32)) for text in texts], np.float32).reshape(-1, WIDTH)

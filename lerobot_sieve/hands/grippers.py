@@ -59,7 +59,9 @@ def _gripper(hand: Hand, motion: Motion) -> Gripper:
         trace = np.linalg.norm(tips[:, 1:] - tips[:, :1], axis=-1).mean(1)
     elif values.shape[1] > 1:  # Fingers close together, so their main direction of change is the grasp.
         direction = np.linalg.eigh(np.cov(values.T, bias=True))[1][:, -1]
-        trace = values @ (direction / direction[np.abs(direction).argmax()] / np.linalg.norm(direction, 1)).astype(values.dtype)
+        trace = values @ (direction / direction[np.abs(direction).argmax()] / np.linalg.norm(direction, 1)).astype(
+            values.dtype
+        )
     else:
         trace = values[:, 0]
         is_action = motion.is_action[motion.channels.index(hand.channels[0])]
@@ -98,7 +100,9 @@ def _not_idle(grippers: list[Gripper], motion: Motion) -> list[Gripper]:
             IDLE_BESIDE_NOISE * np.median(steps),
             IDLE_BESIDE_LEVEL * np.abs(np.median(gripper.trace)),
             # A clean two-level command is meant, however small its unit.
-            0 if is_sparse and len(np.unique(gripper.trace)) == 2 else IDLE_BESIDE_OTHER_HAND * max(o.swing for o in twins),
+            0
+            if is_sparse and len(np.unique(gripper.trace)) == 2
+            else IDLE_BESIDE_OTHER_HAND * max(o.swing for o in twins),
         )
         return gripper.swing <= max(floors)
 

@@ -14,7 +14,6 @@ from lerobot_sieve.sources.features import width_of
 from lerobot_sieve.sources.hand_columns import HandColumns
 from lerobot_sieve.sources.recordings import FINGERS, INDEX_KNUCKLE, POINT_COUNT, SIDES, TIPS, WRIST, Landmarks, unit
 
-
 PALM_OVER_FINGER = 1.05
 
 
@@ -24,11 +23,17 @@ def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSett
     robot_type, state = dataset.info.get("robot_type"), dataset.features.get("observation.state", {})
     robot = load_robot(settings.preset) if settings.preset else robot_for(robot_type, width_of(state))
     if robot is None:
-        raise SieveError(f"No preset fits the robot_type {robot_type!r}. Pass --robot.preset=NAME_OR_FILE and --robot.urdf.")
+        raise SieveError(
+            f"No preset fits the robot_type {robot_type!r}. Pass --robot.preset=NAME_OR_FILE and --robot.urdf."
+        )
     if robot.column not in dataset.features or width_of(dataset.features[robot.column]) != len(robot.joints):
-        raise SieveError(f"--robot.preset={robot.name} needs {len(robot.joints)} values in {robot.column}. Choose or copy another.")
+        raise SieveError(
+            f"--robot.preset={robot.name} needs {len(robot.joints)} values in {robot.column}. Choose or copy another."
+        )
     if not settings.urdf:
-        raise SieveError(f"The preset {robot.name} needs the robot's geometry. Pass --robot.urdf=FILE, or [BODY,LEFT,RIGHT].")
+        raise SieveError(
+            f"The preset {robot.name} needs the robot's geometry. Pass --robot.urdf=FILE, or [BODY,LEFT,RIGHT]."
+        )
     files = [settings.urdf] if isinstance(settings.urdf, str | Path) else settings.urdf
     return HandColumns([robot.column], Kinematics(robot, [Path(file).expanduser() for file in files]))
 
@@ -60,13 +65,22 @@ class Kinematics:
         self.robot, self.urdf = robot, (urdf := assembled_urdf(robot, files))
         links = [link.get("name") for link in urdf.findall("link")]
         joints = {joint.get("name", ""): joint for joint in urdf.findall("joint")}
-        points = [robot.chest, *(p for hand in robot.hands.values() for p in (hand.base, *hand.knuckles, *hand.tips.values()))]
+        points = [
+            robot.chest,
+            *(p for hand in robot.hands.values() for p in (hand.base, *hand.knuckles, *hand.tips.values())),
+        ]
         needed = [point.link for point in points] + [end.get("link") for end in urdf.findall("joint/*[@link]")]
-        lacking = [name for name in needed if name not in links] + [j.name for j in robot.joints if j.name and j.name not in joints]
+        lacking = [name for name in needed if name not in links] + [
+            j.name for j in robot.joints if j.name and j.name not in joints
+        ]
         if lacking:
-            raise SieveError(f"--robot.urdf: the preset {robot.name} needs {lacking[0]}, which no file has. Pass the body and both hands.")
+            raise SieveError(
+                f"--robot.urdf: the preset {robot.name} needs {lacking[0]}, which no file has. Pass the body and both hands."
+            )
         if len(set(links)) < len(links) or len(links) != len(joints) + 1:
-            raise SieveError(f"--robot.urdf: the files do not make one robot. Pass each that {robot.name} needs once, and no other.")
+            raise SieveError(
+                f"--robot.urdf: the files do not make one robot. Pass each that {robot.name} needs once, and no other."
+            )
         self._chain = pytorch_kinematics.build_chain_from_urdf(ElementTree.tostring(urdf))
         self._drives = self._drive_matrix(joints)
         rest = self._link_poses(np.zeros((1, self._drives.shape[1])))
@@ -124,5 +138,7 @@ def _wrist(hand: RobotHand, rest: dict[str, np.ndarray]) -> Point:
     index, outer = (_place(point, rest)[0] for point in hand.knuckles)
     finger = np.linalg.norm(_place(hand.tips["index"], rest)[0] - index)
     backward = unit(_place(hand.base, rest)[0] - (index + outer) / 2)
-    x, y, z, _ = np.linalg.solve(rest[hand.base.link][0], np.append((index + outer) / 2 + PALM_OVER_FINGER * finger * backward, 1))
+    x, y, z, _ = np.linalg.solve(
+        rest[hand.base.link][0], np.append((index + outer) / 2 + PALM_OVER_FINGER * finger * backward, 1)
+    )
     return Point(hand.base.link, (x, y, z))

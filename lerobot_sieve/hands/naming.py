@@ -9,7 +9,24 @@ from lerobot_sieve.sources.features import FORCE_WORDS, RATE_WORDS, Channel, wor
 
 FINGER_WORDS = {"finger", "fingers", "thumb", "index", "middle", "ring", "pinky", "little"}
 HAND_WORDS = {"gripper", "grippers", "grip", "grasp", "jaw", "claw", "suction", "hand", "hands"} | FINGER_WORDS
-POSITION_WORDS = {"x", "y", "z", "qx", "qy", "qz", "qw", "rx", "ry", "rz", "tx", "ty", "tz", "pose", "quat", "quaternion"}
+POSITION_WORDS = {
+    "x",
+    "y",
+    "z",
+    "qx",
+    "qy",
+    "qz",
+    "qw",
+    "rx",
+    "ry",
+    "rz",
+    "tx",
+    "ty",
+    "tz",
+    "pose",
+    "quat",
+    "quaternion",
+}
 TURN_WORDS = {"roll", "pitch", "yaw", "orientation", "rotation", "rot", "wrist"}
 SO_ARM_JOINTS = 6
 
@@ -79,7 +96,11 @@ def _jointed_hands(channels: list[Channel]) -> list[Hand]:
         runs[channel.column, _side(channel), 0 if _side(channel) else run].append(channel)
         previous = channel
     first_column: dict[str, str] = {}  # One gripper is often stored in several columns.
-    return [Hand(tuple(found)) for (column, side, _), found in runs.items() if first_column.setdefault(side, column) == column]
+    return [
+        Hand(tuple(found))
+        for (column, side, _), found in runs.items()
+        if first_column.setdefault(side, column) == column
+    ]
 
 
 def _fingertip_hands(channels: list[Channel]) -> list[Hand]:

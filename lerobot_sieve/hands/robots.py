@@ -67,7 +67,15 @@ def load_robot(preset: str) -> Robot:
         hands = {side: _hand(data[side]) for side in SIDES if side in data}
         if not hands:
             raise KeyError("left or right")
-        return Robot(path.stem, data.get("robot_types", ""), data.get("column", "observation.state"), joints, _point(data["chest"]), hands, text)
+        return Robot(
+            path.stem,
+            data.get("robot_types", ""),
+            data.get("column", "observation.state"),
+            joints,
+            _point(data["chest"]),
+            hands,
+            text,
+        )
     except (KeyError, TypeError, ValueError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise SieveError(f"--robot.preset: {path} is malformed: {problem}. Copy one from {PRESETS}.") from error

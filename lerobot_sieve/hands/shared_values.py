@@ -30,12 +30,18 @@ def state_groups(fingers: np.ndarray) -> dict[str, list[str]]:
 
 
 def _wrist_names(fingers: np.ndarray, what: str, parts: tuple[str, ...]) -> dict[str, list[str]]:
-    return {f"{side}_{what}": [f"{side}_{what}_{part}" for part in parts] for side, used in zip(SIDES, fingers, strict=True) if used.any()}
+    return {
+        f"{side}_{what}": [f"{side}_{what}_{part}" for part in parts]
+        for side, used in zip(SIDES, fingers, strict=True)
+        if used.any()
+    }
 
 
 def _tip_names(fingers: np.ndarray) -> dict[str, list[str]]:
     return {
-        f"{side}_fingertips": [f"{side}_{FINGERS[finger]}_tip_{axis}" for finger in np.flatnonzero(used) for axis in "xyz"]
+        f"{side}_fingertips": [
+            f"{side}_{FINGERS[finger]}_tip_{axis}" for finger in np.flatnonzero(used) for axis in "xyz"
+        ]
         for side, used in zip(SIDES, fingers, strict=True)
         if used.any()
     }

@@ -28,7 +28,9 @@ class Parcel:
 
 def parcel_of(store: Store) -> Parcel:
     """Only files that were written with the dataset go: not the report, and nothing put there since."""
-    recipe = read_recipe(store.root / DATASET_RECIPE, ("subset", "mix"), "Only a folder made by select or mix can be pushed.")
+    recipe = read_recipe(
+        store.root / DATASET_RECIPE, ("subset", "mix"), "Only a folder made by select or mix can be pushed."
+    )
     if CHECKSUMS not in store.names:
         raise SieveError(f"{CHECKSUMS} is missing. Write the dataset again.")
     files = {name: store.path(name) for name in (*store.json(CHECKSUMS), CHECKSUMS)}
@@ -36,11 +38,15 @@ def parcel_of(store: Store) -> Parcel:
         check_licence(recipe["source"]["licence"])
         rows = store.table(SELECTION_TABLE, ["task", "kept"]).to_pylist()
         return Parcel(recipe, files, _counted([(row["task"], row["kept"]) for row in rows]))
-    tasks = _counted([(episode["tasks"][0], bool(episode.get("sieve.source"))) for episode in read_listing(store).episodes])
+    tasks = _counted(
+        [(episode["tasks"][0], bool(episode.get("sieve.source"))) for episode in read_listing(store).episodes]
+    )
     if allows_derived_work(recipe["human"]["licence"]):
         check_licence(recipe["source"]["licence"])
         return Parcel(recipe, files, tasks)
-    manifest = {name.removeprefix(MANIFEST_FOLDER): path for name, path in files.items() if name.startswith(MANIFEST_FOLDER)}
+    manifest = {
+        name.removeprefix(MANIFEST_FOLDER): path for name, path in files.items() if name.startswith(MANIFEST_FOLDER)
+    }
     return Parcel(read_recipe(manifest["recipe.json"], ("mined",), "Mix again."), manifest, tasks)
 
 

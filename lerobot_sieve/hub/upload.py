@@ -100,9 +100,13 @@ class Upload:
             return commit
         for operations in self._commits(remote):
             commit = self._commit(branch, operations, "Upload the dataset", commit)
-        if {name: file.size for name, file in self._tree(commit).items() if name != CARD} != {n: f.path.stat().st_size for n, f in self.files.items()}:
+        if {name: file.size for name, file in self._tree(commit).items() if name != CARD} != {
+            n: f.path.stat().st_size for n, f in self.files.items()
+        }:
             raise SieveError(f"{self.target.repo_id} did not take every file. Remove its .gitignore, and push again.")
-        return self._commit(branch, [CommitOperationAdd(CARD, self.card(commit).encode())], "Add the dataset card", commit)
+        return self._commit(
+            branch, [CommitOperationAdd(CARD, self.card(commit).encode())], "Add the dataset card", commit
+        )
 
     def _commits(self, remote: dict[str, RepoFile]) -> Iterator[list[Operation]]:
         """When one commit is too few, the first takes meta/info.json away and the last brings it, so nothing loads in between."""
@@ -115,20 +119,28 @@ class Upload:
         steps = [(name, False) for name in stale] + [(name, True) for name in changed]
         for at in range(0, len(steps), OPERATIONS_PER_COMMIT):
             yield [
-                CommitOperationAdd(name, self.files[name].path) if is_added else CommitOperationDelete(name, is_folder=False)
+                CommitOperationAdd(name, self.files[name].path)
+                if is_added
+                else CommitOperationDelete(name, is_folder=False)
                 for name, is_added in steps[at : at + OPERATIONS_PER_COMMIT]
             ]
 
     def _commit(self, branch: str, operations: list[Operation], message: str, parent: str) -> str:
         """Naming the parent makes the Hub refuse if someone else is writing to the branch."""
-        return self.api.create_commit(**self.repo, operations=operations, commit_message=message, revision=branch, parent_commit=parent).oid
+        return self.api.create_commit(
+            **self.repo, operations=operations, commit_message=message, revision=branch, parent_commit=parent
+        ).oid
 
     def _holds_all(self, remote: dict[str, RepoFile]) -> bool:
-        return remote.keys() == {*self.files, CARD} and all(file.is_same_as(remote[name]) for name, file in self.files.items())
+        return remote.keys() == {*self.files, CARD} and all(
+            file.is_same_as(remote[name]) for name, file in self.files.items()
+        )
 
     def _tree(self, revision: str) -> dict[str, RepoFile]:
         entries = self.api.list_repo_tree(**self.repo, revision=revision, recursive=True)
-        return {entry.path: entry for entry in entries if isinstance(entry, RepoFile) and entry.path != ".gitattributes"}
+        return {
+            entry.path: entry for entry in entries if isinstance(entry, RepoFile) and entry.path != ".gitattributes"
+        }
 
     def _refs(self) -> dict[str, str]:
         refs = self.api.list_repo_refs(**self.repo)

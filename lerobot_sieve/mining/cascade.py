@@ -37,7 +37,12 @@ class Batch:
 
 
 def recall_and_rank(
-    pool: Pool, queries: Queries, language: Language, pose_index: Callable[[np.ndarray], faiss.Index], candidates: int, count: int
+    pool: Pool,
+    queries: Queries,
+    language: Language,
+    pose_index: Callable[[np.ndarray], faiss.Index],
+    candidates: int,
+    count: int,
 ) -> tuple[Matches, int]:
     """Each query's best `count` matches, each in another episode, and how many episodes were recalled in all."""
 
@@ -53,7 +58,9 @@ def recall_and_rank(
                     yield Batch(members[at : at + QUERIES_PER_BATCH], fingers, recall, cosines)
 
     def results() -> Iterator[None]:
-        for members, matches, recalled_count in thread_map(lambda batch: _matched(pool, queries, batch, count), batches()):
+        for members, matches, recalled_count in thread_map(
+            lambda batch: _matched(pool, queries, batch, count), batches()
+        ):
             parts.append(matches)
             recalled.append(recalled_count)
             yield from [None] * members
@@ -76,12 +83,20 @@ def _matched(pool: Pool, queries: Queries, batch: Batch, count: int) -> tuple[in
     for row, query in enumerate(members):
         if is_real[row].any():
             real = is_real[row, :, 0]
-            keys[row, real, 1] = best_sketched(pool, batch.recall.searchable, keys[row, real, 0], queries.sketches[:, query], sides)
+            keys[row, real, 1] = best_sketched(
+                pool, batch.recall.searchable, keys[row, real, 0], queries.sketches[:, query], sides
+            )
 
     def compared(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         step = max(1, WINDOWS_PER_BLOCK // starts[0].size)  # So that a block's windows stay in the cache.
         blocks = [
-            compare(queries.frames, queries.starts[members[at : at + step]], pool.frames, block.reshape(len(block), -1), fingers)
+            compare(
+                queries.frames,
+                queries.starts[members[at : at + step]],
+                pool.frames,
+                block.reshape(len(block), -1),
+                fingers,
+            )
             for at in range(0, len(members), step)
             for block in [starts[at : at + step]]
         ]
@@ -93,7 +108,9 @@ def _matched(pool: Pool, queries: Queries, batch: Batch, count: int) -> tuple[in
     starts = starts[rows, finalists, scores.argmin(2)[rows, finalists]]
 
     shifted = (starts[..., None] + SHIFTS).clip(0)
-    is_whole = pool.is_seen[shifted][..., sides].all(3) & (pool.episode_of(shifted) == pool.episode_of(starts)[..., None])
+    is_whole = pool.is_seen[shifted][..., sides].all(3) & (
+        pool.episode_of(shifted) == pool.episode_of(starts)[..., None]
+    )
     shifted = np.where(is_whole, shifted, starts[..., None])
     distances, quality = compared(shifted)
     best = quality.reshape(shifted.shape).argmax(2) + np.arange(starts.shape[1]) * len(SHIFTS)

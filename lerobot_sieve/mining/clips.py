@@ -17,7 +17,9 @@ def merged_clips(starts: np.ndarray, ends: np.ndarray, is_usable: np.ndarray, ch
 def frame_quality(starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, clip: np.ndarray) -> np.ndarray:
     """For each frame of a clip, the weight of the best window that it lies in. A frame added to fill a chunk gets the least."""
     quality = np.zeros(clip[1] - clip[0], np.float32)
-    for start, end, weight in zip((starts - clip[0]).clip(0), (ends - clip[0]).clip(0), weights.clip(1e-6), strict=True):
+    for start, end, weight in zip(
+        (starts - clip[0]).clip(0), (ends - clip[0]).clip(0), weights.clip(1e-6), strict=True
+    ):
         np.maximum(quality[start:end], weight, out=quality[start:end])
     return np.where(quality > 0, quality, quality[quality > 0].min())
 

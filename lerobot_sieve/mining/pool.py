@@ -41,5 +41,7 @@ class Pool:
     def searchable(self, sides: np.ndarray) -> np.ndarray:
         """(keys,): windows in which all these hands are seen, and one of them does something."""
         activity = [self.activity[:, side] for side in np.flatnonzero(sides)]
-        is_usable = np.logical_and.reduce([a >= AT_REST for a in activity]) & np.logical_or.reduce([a == ACTIVE for a in activity])
+        is_usable = np.logical_and.reduce([a >= AT_REST for a in activity]) & np.logical_or.reduce(
+            [a == ACTIVE for a in activity]
+        )
         return is_usable & self.is_current[self.episode_of_key]

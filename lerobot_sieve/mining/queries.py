@@ -33,7 +33,15 @@ def queries_of(episodes: Iterable[Tracks], stride: int) -> Queries:
         activity, sketches = summaries(frames[-1], steps, is_seen_throughout(tracks.is_valid))
         fingers = (activity.T == ACTIVE)[..., None] & tracks.fingers
         moves = fingers.any(axis=(1, 2))
-        parts.append((first + steps[moves], np.full(moves.sum(), number), steps[moves], fingers[moves], sketches[:, moves].swapaxes(0, 1)))
+        parts.append(
+            (
+                first + steps[moves],
+                np.full(moves.sum(), number),
+                steps[moves],
+                fingers[moves],
+                sketches[:, moves].swapaxes(0, 1),
+            )
+        )
         first, pauses = first + frames[-1].shape[1], pauses + int((~moves).sum())
     starts, numbers, steps, fingers, sketches = map(np.concatenate, zip(*parts, strict=True))
     left, right = (np.concatenate([episode[side] for episode in frames]) for side in (0, 1))

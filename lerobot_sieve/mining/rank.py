@@ -15,7 +15,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from lerobot_sieve.mining.windows import POSITION, QUATERNION, SPAN, SPEED, STEPS, TIPS, TURN, UNITS, HandFrames, rotation_matrices
+from lerobot_sieve.mining.windows import (
+    POSITION,
+    QUATERNION,
+    SPAN,
+    SPEED,
+    STEPS,
+    TIPS,
+    TURN,
+    UNITS,
+    HandFrames,
+    rotation_matrices,
+)
 
 DISTANCES = ("speed", "turning", "fingertips", "path")
 # For those four, and then for the fingertips' motion about their mean: w, and what is added to the query's own
@@ -30,7 +41,9 @@ class Compared:
     quality: np.ndarray  # (queries, candidates)
 
 
-def compare(robot: HandFrames, queries: np.ndarray, human: HandFrames, candidates: np.ndarray, fingers: np.ndarray) -> Compared:
+def compare(
+    robot: HandFrames, queries: np.ndarray, human: HandFrames, candidates: np.ndarray, fingers: np.ndarray
+) -> Compared:
     """`queries` (queries,) and `candidates` (queries, candidates) are windows' first frames."""
     sides = np.flatnonzero(fingers.any(1))
     by_hand = [_mean_squares(robot.windows(s, queries), human.windows(s, candidates), fingers[s]) for s in sides]
@@ -73,5 +86,10 @@ def _mean_squares(queries: np.ndarray, candidates: np.ndarray, fingers: np.ndarr
         tips - np.square(sums[:, :, 3, TIPS] / STEPS) @ tip_weights,
     ]
     own_squares = np.square(own[:, :STEPS]).mean(1)
-    sizes = [own_squares[:, SPEED] * speed_unit, own_squares[:, TURN] * turn_unit, np.zeros(len(own)), own_extent * path_unit / SPAN]
+    sizes = [
+        own_squares[:, SPEED] * speed_unit,
+        own_squares[:, TURN] * turn_unit,
+        np.zeros(len(own)),
+        own_extent * path_unit / SPAN,
+    ]
     return np.stack(errors, axis=-1), np.stack([*sizes, own[:, :STEPS, TIPS].var(1) @ tip_weights], axis=-1)

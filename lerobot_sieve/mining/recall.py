@@ -32,7 +32,15 @@ class Recalled:
 class Recall:
     """For queries that share an instruction, hands and fingers. `language` is each episode's cosine to that instruction."""
 
-    def __init__(self, pool: Pool, index: faiss.Index, fingers: np.ndarray, searchable: np.ndarray, language: np.ndarray, count: int) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        index: faiss.Index,
+        fingers: np.ndarray,
+        searchable: np.ndarray,
+        language: np.ndarray,
+        count: int,
+    ) -> None:
         self.pool, self.index, self.searchable, self.count = pool, index, searchable, count
         usable = np.flatnonzero(np.logical_or.reduceat(searchable, pool.first_keys[:-1]))
         descending = np.sort(-language[usable])
@@ -57,7 +65,9 @@ class Recall:
                 nearest = least_in_each_run(spoken_squared, self.spoken_starts)
                 squared, keys = np.append(squared, spoken_squared[nearest]), np.append(keys, self.spoken_keys[nearest])
             squared, keys = self._best_of_each_episode(squared, keys)
-            scores = 1 / (FUSION_OFFSET + 1 + np.arange(len(keys))) + self.language_scores[self.pool.episode_of_key[keys]]
+            scores = (
+                1 / (FUSION_OFFSET + 1 + np.arange(len(keys))) + self.language_scores[self.pool.episode_of_key[keys]]
+            )
             best = np.argsort(-scores, kind="stable")[: self.count]
             found.keys[query, : len(best)], found.scores[query, : len(best)] = keys[best], scores[best]
             found.pose_distances[query, : len(best)] = np.sqrt(squared[best].clip(0))
@@ -88,7 +98,9 @@ def least_in_each_run(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.minimum.reduceat(tagged, starts) & 0xFFFFFFFF
 
 
-def best_sketched(pool: Pool, searchable: np.ndarray, keys: np.ndarray, sketch: np.ndarray, sides: np.ndarray) -> np.ndarray:
+def best_sketched(
+    pool: Pool, searchable: np.ndarray, keys: np.ndarray, sketch: np.ndarray, sides: np.ndarray
+) -> np.ndarray:
     """For one query: in the episode of each key, the window whose sketch is nearest.
 
     The pose alone cannot tell where in a held grasp the motion is the right one.

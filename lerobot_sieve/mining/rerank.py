@@ -29,7 +29,11 @@ def pair_frames(numbers: np.ndarray, fps: float, length: int) -> np.ndarray:
 def descriptors(histograms: np.ndarray) -> np.ndarray:
     """From (windows, PAIRS_PER_WINDOW, directions)."""
     count, _, directions = histograms.shape
-    return histograms.reshape(count, PHASES, PAIRS_PER_WINDOW // PHASES, directions).mean(2).reshape(count, PHASES * directions)
+    return (
+        histograms.reshape(count, PHASES, PAIRS_PER_WINDOW // PHASES, directions)
+        .mean(2)
+        .reshape(count, PHASES * directions)
+    )
 
 
 def reranked(matches: Matches, robot: np.ndarray, human: np.ndarray, count: int) -> Matches:

@@ -38,7 +38,11 @@ class HandFrames:
 
     def poses(self, starts: np.ndarray, fingers: np.ndarray) -> np.ndarray:
         """The first frame's fingertips, L2-normalised. `fingers` is (2, 5): those that count."""
-        parts = [np.take(self.sides[side], starts, axis=0)[:, TIPS][:, np.repeat(used, 3)] for side, used in enumerate(fingers) if used.any()]
+        parts = [
+            np.take(self.sides[side], starts, axis=0)[:, TIPS][:, np.repeat(used, 3)]
+            for side, used in enumerate(fingers)
+            if used.any()
+        ]
         poses = np.concatenate(parts, axis=1, dtype=np.float32)
         return poses / np.sqrt(np.einsum("ij,ij->i", poses, poses)).clip(1e-9)[:, None]
 
@@ -47,9 +51,15 @@ def packed(tracks: Tracks) -> np.ndarray:
     """(2, frames, CHANNELS) in int16. `tracks` are at RATE."""
     count = len(tracks.positions)
     positions = (tracks.positions - tracks.positions[count // 2]) / tracks.sizes[:, None]
-    quaternions = Rotation.from_matrix(tracks.rotations.reshape(-1, 3, 3), assume_valid=True).as_quat().reshape(count, 2, 4)
+    quaternions = (
+        Rotation.from_matrix(tracks.rotations.reshape(-1, 3, 3), assume_valid=True).as_quat().reshape(count, 2, 4)
+    )
     values = np.zeros((count, 2, CHANNELS), np.float32)
-    values[..., TIPS], values[..., POSITION], values[..., QUATERNION] = tracks.tips.reshape(count, 2, -1), positions, quaternions
+    values[..., TIPS], values[..., POSITION], values[..., QUATERNION] = (
+        tracks.tips.reshape(count, 2, -1),
+        positions,
+        quaternions,
+    )
     values[:-1, :, SPEED] = RATE * np.sqrt(np.square(positions[1:] - positions[:-1]).sum(2))
     values[:-1, :, TURN] = RATE * 2 * np.arccos(np.abs((quaternions[1:] * quaternions[:-1]).sum(2)).clip(max=1))
     values[np.isnan(values)] = 0  # Absent fingers, which every comparison masks.
@@ -66,7 +76,11 @@ def is_seen_throughout(is_valid: np.ndarray) -> np.ndarray:
 
 def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
     flat = quaternions.reshape(-1, 4)
-    return Rotation.from_quat(np.where(flat.any(1, keepdims=True), flat, [0, 0, 0, 1])).as_matrix().reshape(*quaternions.shape[:-1], 3, 3)
+    return (
+        Rotation.from_quat(np.where(flat.any(1, keepdims=True), flat, [0, 0, 0, 1]))
+        .as_matrix()
+        .reshape(*quaternions.shape[:-1], 3, 3)
+    )
 
 
 def summaries(frames: np.ndarray, starts: np.ndarray, is_seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,4 +105,6 @@ def summaries(frames: np.ndarray, starts: np.ndarray, is_seen: np.ndarray) -> tu
         | (np.square(tips[:, :, 1:] - tips[:, :, :1]).sum(4).max(axis=(2, 3)) > REST_TIP_METRES**2)
     )
     sketches = np.concatenate([path.reshape(2, len(starts), 9), turn, pinch], axis=2) / SKETCH_UNITS
-    return (is_seen[starts].T * (AT_REST + is_active)).astype(np.uint8), np.rint(sketches).clip(-127, 127).astype(np.int8)
+    return (is_seen[starts].T * (AT_REST + is_active)).astype(np.uint8), np.rint(sketches).clip(-127, 127).astype(
+        np.int8
+    )

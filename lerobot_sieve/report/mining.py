@@ -28,7 +28,9 @@ def mining_page(mined: "Mined") -> str:
     tasks = numbered(anchors.tasks)[queries.episodes]
     matched, unmatched = np.flatnonzero(best_quality), np.flatnonzero(~mined.is_matched)
     matched = matched[np.argsort(-best_quality[matched], kind="stable")]
-    shown = np.concatenate([_spread_over_tasks(matched, tasks, MATCHED_SHOWN), _spread_over_tasks(unmatched, tasks, UNMATCHED_SHOWN)])
+    shown = np.concatenate(
+        [_spread_over_tasks(matched, tasks, MATCHED_SHOWN), _spread_over_tasks(unmatched, tasks, UNMATCHED_SHOWN)]
+    )
     matches = found[np.isin(found.queries, shown)]
     matches = matches.best_of_each_query(-matches.quality, MATCHES_PER_QUERY)
 
@@ -40,11 +42,20 @@ def mining_page(mined: "Mined") -> str:
         flow = matches.flow_similarity[at]
         beside[query].append(
             human_clips[at]
-            | {"text": pool.instructions[episode], "quality": round(float(matches.quality[at]), 2), "flow": None if np.isnan(flow) else round(float(flow), 2)}
+            | {
+                "text": pool.instructions[episode],
+                "quality": round(float(matches.quality[at]), 2),
+                "flow": None if np.isnan(flow) else round(float(flow), 2),
+            }
             | {"hands": _hands(pool.frames, matches.starts[at], queries.fingers[query])}
         )
     rows = [
-        clip | {"text": anchors.tasks[queries.episodes[query]], "hands": _hands(queries.frames, queries.starts[query], queries.fingers[query]), "matches": beside[query]}
+        clip
+        | {
+            "text": anchors.tasks[queries.episodes[query]],
+            "hands": _hands(queries.frames, queries.starts[query], queries.fingers[query]),
+            "matches": beside[query],
+        }
         for query, clip in zip(shown.tolist(), robot_clips, strict=True)
     ]
     data = {
@@ -54,7 +65,9 @@ def mining_page(mined: "Mined") -> str:
         "matchedQueries": int(mined.is_matched.sum()),
         "pauses": queries.pauses,
         "minQuality": mined.recipe["settings"]["min_quality"],
-        "coverage": sorted(mined.coverage.to_pylist(), key=lambda task: task["matched"] / max(task["queries"], 1))[:LISTED],
+        "coverage": sorted(mined.coverage.to_pylist(), key=lambda task: task["matched"] / max(task["queries"], 1))[
+            :LISTED
+        ],
         "taskCount": len(mined.coverage),
         "uncovered": mined.uncovered.slice(0, LISTED).to_pylist(),
         "uncoveredCount": len(mined.uncovered),
@@ -69,19 +82,29 @@ def _spread_over_tasks(queries: np.ndarray, tasks: np.ndarray, count: int) -> np
         return queries
     present = np.unique(tasks[queries])
     each = -(-count // len(present))
-    picked = np.concatenate([own[evenly(len(own), each)] for task in present[:count] for own in [queries[tasks[queries] == task]]])
+    picked = np.concatenate(
+        [own[evenly(len(own), each)] for task in present[:count] for own in [queries[tasks[queries] == task]]]
+    )
     return picked[np.argsort(place_in_group(tasks[picked], np.arange(len(picked))), kind="stable")][:count]
 
 
-def _clips(corpus: Corpus | None, listing: Any, episodes: Sequence[int] | np.ndarray, steps: np.ndarray, mined: "Mined") -> list[dict[str, Any]]:
+def _clips(
+    corpus: Corpus | None, listing: Any, episodes: Sequence[int] | np.ndarray, steps: np.ndarray, mined: "Mined"
+) -> list[dict[str, Any]]:
     names = [listing.names[episode] for episode in episodes]
-    frames = [np.rint((step + MOMENTS) * listing.fps[e] / RATE).astype(int).clip(max=listing.lengths[e] - 1) for e, step in zip(episodes, steps, strict=True)]
+    frames = [
+        np.rint((step + MOMENTS) * listing.fps[e] / RATE).astype(int).clip(max=listing.lengths[e] - 1)
+        for e, step in zip(episodes, steps, strict=True)
+    ]
     footages: list[Footage | None] = []
     for name, rows in zip(names, frames, strict=True):
         footage = next(corpus.footage({name: rows}))[1] if corpus else None
         footages.append(None if isinstance(footage, LeftOut) else footage)
     drawn = strips(footages, CLIP_HEIGHT, mined.cache_dir)
-    return [{"name": name, "frame": int(rows[0]), "strip": strip} for name, rows, strip in zip(names, frames, drawn, strict=True)]
+    return [
+        {"name": name, "frame": int(rows[0]), "strip": strip}
+        for name, rows, strip in zip(names, frames, drawn, strict=True)
+    ]
 
 
 def _hands(frames: HandFrames, start: int, fingers: np.ndarray) -> list[Any]:
@@ -90,6 +113,9 @@ def _hands(frames: HandFrames, start: int, fingers: np.ndarray) -> list[Any]:
     for side in np.flatnonzero(fingers.any(1)):
         window = frames.windows(side, np.array([start]))[0, MOMENTS] * UNITS
         rotations, tips = rotation_matrices(window[:, QUATERNION]), window[:, TIPS].reshape(-1, 5, 3)[:, fingers[side]]
-        points = np.pad(tips, ((0, 0), (1, 0), (0, 0))) @ rotations.swapaxes(1, 2) + (window[:, POSITION] - window[0, POSITION])[:, None]
+        points = (
+            np.pad(tips, ((0, 0), (1, 0), (0, 0))) @ rotations.swapaxes(1, 2)
+            + (window[:, POSITION] - window[0, POSITION])[:, None]
+        )
         hands.append(np.rint(1000 * points @ rotations[0]).astype(int).tolist())
     return hands

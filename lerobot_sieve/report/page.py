@@ -10,7 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 def render(name: str, title: str, data: dict[str, Any]) -> str:
     """The scripts put `data` into the page only as text nodes."""
     assets = files("lerobot_sieve.report") / "assets"
-    environment = Environment(loader=PackageLoader("lerobot_sieve.report", "assets"), autoescape=True, undefined=StrictUndefined)
+    environment = Environment(
+        loader=PackageLoader("lerobot_sieve.report", "assets"), autoescape=True, undefined=StrictUndefined
+    )
     return environment.get_template(f"{name}.html").render(
         title=title.encode(errors="replace").decode(),
         style=(assets / "style.css").read_text(encoding="utf-8"),

@@ -25,12 +25,23 @@ CHANGED_ON_THE_PAGE = ("keep", "keep_episodes", "keep_frames", "include_episodes
 
 
 def selection_page(selection: "Selection") -> str:
-    episodes, ranking, settings, origin = selection.ranked.episodes, selection.ranking, selection.settings, selection.source.store.origin
+    episodes, ranking, settings, origin = (
+        selection.ranked.episodes,
+        selection.ranking,
+        selection.settings,
+        selection.source.store.origin,
+    )
     tasks = list(dict.fromkeys(episode.task for episode in episodes))
     flags = {name: value for name, value in select_flags(selection.recipe).items() if name not in CHANGED_ON_THE_PAGE}
     flags |= {"root": folder for folder in selection.source.store.folders if not origin.repo_id}
-    flags |= {"cache_dir": settings.cache_dir} | ({"encoder.model": settings.encoder.model} if "encoder.model" in flags else {})
-    left_out = [] if len(episodes) == len(selection.source.episodes) else selection.table.select(["source_episode_index", "rank", "reason"]).to_pylist()
+    flags |= {"cache_dir": settings.cache_dir} | (
+        {"encoder.model": settings.encoder.model} if "encoder.model" in flags else {}
+    )
+    left_out = (
+        []
+        if len(episodes) == len(selection.source.episodes)
+        else selection.table.select(["source_episode_index", "rank", "reason"]).to_pylist()
+    )
     data = {
         "method": settings.method,
         "count": len(selection.episodes),
@@ -62,7 +73,10 @@ def _bytes_by_episode(dataset: Dataset) -> list[int] | None:
         rates = {name: (dataset.store.root / name).stat().st_size / max(count, 1) for name, count in frames.items()}
     except FileNotFoundError:
         return None
-    return [round(episode.length * sum(map(rates.__getitem__, names))) for episode, names in zip(dataset.episodes, files, strict=True)]
+    return [
+        round(episode.length * sum(map(rates.__getitem__, names)))
+        for episode, names in zip(dataset.episodes, files, strict=True)
+    ]
 
 
 def _structure(selection: "Selection", description: "Description") -> dict[str, Any]:
@@ -90,13 +104,26 @@ def _pictures(selection: "Selection", description: "Description") -> dict[str, A
     """Which episodes are pictured depends on the ranking and not on the budget, so another --keep draws nothing."""
     from lerobot_sieve.encoders.segments import segment_frames
 
-    ranking, movement, dataset, camera = selection.ranking, description.movement, description.dataset, description.camera
+    ranking, movement, dataset, camera = (
+        selection.ranking,
+        description.movement,
+        description.dataset,
+        description.camera,
+    )
     owners = np.repeat(np.arange(len(movement.cuts)), [len(cuts) + 1 for cuts in movement.cuts])
     ranks, firsts = ranking.ranks, np.searchsorted(owners, owners)
     commonest = sorted(members_of(ranking.primitives), key=len, reverse=True)[:PICTURED_PRIMITIVES]
-    shown = [int(segment) for members in commonest for segment in members[np.argsort(ranks[owners[members]], kind="stable")[:CLIPS_PER_PRIMITIVE]]]
+    shown = [
+        int(segment)
+        for members in commonest
+        for segment in members[np.argsort(ranks[owners[members]], kind="stable")[:CLIPS_PER_PRIMITIVE]]
+    ]
     room = PICTURED_EPISODES - len(set(owners[shown]))
-    chosen = np.arange(len(ranks)) if len(ranks) <= PICTURED_EPISODES else np.union1d(owners[shown], ranking.order[evenly(len(ranks), room)])
+    chosen = (
+        np.arange(len(ranks))
+        if len(ranks) <= PICTURED_EPISODES
+        else np.union1d(owners[shown], ranking.order[evenly(len(ranks), room)])
+    )
 
     def trace(at: int) -> list[list[int]]:
         values = movement.traces[movement.starts[at] : movement.starts[at + 1]]
@@ -109,12 +136,22 @@ def _pictures(selection: "Selection", description: "Description") -> dict[str, A
         episodes, cache_dir = dataset.episodes, selection.settings.cache_dir
         rows = {episodes[at].index: np.linspace(0, episodes[at].length - 1, THUMBNAILS).astype(int) for at in chosen}
         thumbnails = strips(dataset.footage(camera, rows), THUMBNAIL_HEIGHT, cache_dir)
-        whole = {episodes[at].index: segment_frames(movement.cuts[at], episodes[at].length) for at in np.unique(owners[shown])}
-        footage = dict(zip(whole, dataset.footage(camera, {index: frames.ravel() for index, frames in whole.items()}), strict=True))
+        whole = {
+            episodes[at].index: segment_frames(movement.cuts[at], episodes[at].length)
+            for at in np.unique(owners[shown])
+        }
+        footage = dict(
+            zip(whole, dataset.footage(camera, {index: frames.ravel() for index, frames in whole.items()}), strict=True)
+        )
         width = next(iter(whole.values())).shape[1]
         parts = (footage[episodes[owners[s]].index].at((s - firsts[s]) * width + np.arange(width)) for s in shown)
         clips = strips(parts, CLIP_HEIGHT, cache_dir)
     return {
-        "pictured": {int(at): {"strip": strip, "traces": trace(at), "cuts": movement.cuts[at].tolist()} for at, strip in zip(chosen, thumbnails, strict=True)},
-        "clips": [[int(ranking.primitives[s]), int(owners[s]), strip] for s, strip in zip(shown, clips, strict=False) if strip],
+        "pictured": {
+            int(at): {"strip": strip, "traces": trace(at), "cuts": movement.cuts[at].tolist()}
+            for at, strip in zip(chosen, thumbnails, strict=True)
+        },
+        "clips": [
+            [int(ranking.primitives[s]), int(owners[s]), strip] for s, strip in zip(shown, clips, strict=False) if strip
+        ],
     }

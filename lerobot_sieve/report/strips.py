@@ -23,7 +23,10 @@ def strips(footages: Iterable[Footage | None], height: int, cache_dir: Path | No
     new = {key: footage for key, footage in zip(keys, listed, strict=True) if key and footage and key not in cache}
     drawn = thread_map(lambda footage: _jpeg(footage, height), new.values())
     cache.update((key, jpeg) for key, jpeg in zip(new, drawn, strict=True) if jpeg)
-    return ["data:image/jpeg;base64," + base64.b64encode(jpeg).decode() if key and (jpeg := cache.get(key)) else None for key in keys]
+    return [
+        "data:image/jpeg;base64," + base64.b64encode(jpeg).decode() if key and (jpeg := cache.get(key)) else None
+        for key in keys
+    ]
 
 
 def _jpeg(footage: Footage, height: int) -> bytes | None:
@@ -31,7 +34,9 @@ def _jpeg(footage: Footage, height: int) -> bytes | None:
 
     file = io.BytesIO()
     try:
-        Image.fromarray(np.hstack(list(fitted(footage.frames(height), height, height * 4 // 3)))).save(file, "JPEG", quality=QUALITY)
+        Image.fromarray(np.hstack(list(fitted(footage.frames(height), height, height * 4 // 3)))).save(
+            file, "JPEG", quality=QUALITY
+        )
     except SieveError:
         return None
     return file.getvalue()

@@ -28,4 +28,6 @@ def decide(
     else:
         ranking = rank_by_sieve(segments, gait, tasks, parts)
     ranking = replace(ranking, order=pinned_first(ranking.order, pinned))
-    return replace(ranking, places=points @ main_directions(points, 2), stand_ins=stand_ins(parts, points, ranking.ranks))
+    return replace(
+        ranking, places=points @ main_directions(points, 2), stand_ins=stand_ins(parts, points, ranking.ranks)
+    )

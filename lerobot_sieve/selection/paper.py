@@ -17,7 +17,11 @@ def rank_as_published(segments: Segments, settings: PaperSettings, seed: int) ->
     buckets = buckets_of(primitives.labels, segments)
     turns = allocate(*pattern_features(primitives.labels, segments, buckets, settings), np.bincount(buckets))
     cosines = typicality(segments, buckets)
-    preference = {"typical": -cosines, "least_typical": cosines, "random": np.random.default_rng(seed).random(len(buckets))}
+    preference = {
+        "typical": -cosines,
+        "least_typical": cosines,
+        "random": np.random.default_rng(seed).random(len(buckets)),
+    }
     order = np.empty(len(buckets), np.int64)
     order[np.argsort(turns, kind="stable")] = np.lexsort((preference[settings.pick], buckets))
     return Ranking(order, {"typicality": cosines}, primitives.labels, buckets, primitives.k_curve)

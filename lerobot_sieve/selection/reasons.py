@@ -34,9 +34,15 @@ def reasons(ranking: Ranking, count: int, method: str, indices: np.ndarray) -> l
             found.append(f"kept to fill the budget or its task's floor, though it {fault}" if kept else fault)
         elif kept:
             is_alone = sizes[at] == 1
-            found.append("the only episode with its pattern" if is_alone else f"pick {places[at] + 1} of the {sizes[at]} episodes with its pattern")
+            found.append(
+                "the only episode with its pattern"
+                if is_alone
+                else f"pick {places[at] + 1} of the {sizes[at]} episodes with its pattern"
+            )
         else:
             sharing = {0: "over budget: no kept episode shares", 1: "redundant: 1 kept episode shares"}
             lead = sharing.get(kept_alike[at], f"redundant: {kept_alike[at]} kept episodes share")
-            found.append(f"{lead} its pattern" + (f"; the nearest kept is {indices[nearest[at]]}" if nearest[at] >= 0 else ""))
+            found.append(
+                f"{lead} its pattern" + (f"; the nearest kept is {indices[nearest[at]]}" if nearest[at] >= 0 else "")
+            )
     return found

@@ -50,7 +50,9 @@ def judge(gait: Gait, apart: np.ndarray) -> tuple[np.ndarray, list[str]]:
         best = np.argsort(np.where(doubt > limit, doubt, 0)[alike], axis=1, kind="stable")
         peers = np.take_along_axis(alike, best[:, : min(PEERS, max(MIN_PEERS, circle // 2))], axis=1) if turn else alike
         measures, is_sound = _measures(gait, peers), doubt <= max(limit, np.median(doubt))
-        spreads = np.array([_grasp_spreads(gait.flips, alike, peers), *(measure.spreads(is_sound) for measure in measures)])
+        spreads = np.array(
+            [_grasp_spreads(gait.flips, alike, peers), *(measure.spreads(is_sound) for measure in measures)]
+        )
         doubt = np.linalg.norm(spreads, axis=0)
         limit = float(np.interp(np.mean(doubt > 2 * FLAWED_LIMIT), [0, FLAWED_SHARE], [CLEAN_LIMIT, FLAWED_LIMIT]))
     usual_flips = _usual(gait.flips[peers])
@@ -79,9 +81,19 @@ def _measures(gait: Gait, peers: np.ndarray) -> list[Measure]:
         Measure(np.log(jitter), 0.25, "shakes {:.1f} times as much as similar episodes", jitter),
         Measure(stillness, 0.07, "hesitates for {:.0%} of its time, more than similar episodes", gait.stillness),
         Measure(np.log(travel), 0.1 + leeway, "travels {:.1f} times as far as similar episodes", travel),
-        Measure(-np.log(np.maximum(travel, duration)), 0.1, "stops early, after {:.0%} of the way that similar episodes go", travel),
+        Measure(
+            -np.log(np.maximum(travel, duration)),
+            0.1,
+            "stops early, after {:.0%} of the way that similar episodes go",
+            travel,
+        ),
         Measure(np.log(duration), 0.2 + leeway, "takes {:.1f} times as long as similar episodes", duration),
-        Measure(straying, 0.008 + UNEXPLAINED_SHARE * remoteness[0], "takes a path unlike that of similar episodes", straying),
+        Measure(
+            straying,
+            0.008 + UNEXPLAINED_SHARE * remoteness[0],
+            "takes a path unlike that of similar episodes",
+            straying,
+        ),
         Measure(odd_end, 0.01 + UNEXPLAINED_SHARE * remoteness[1], "ends away from where similar episodes do", odd_end),
     ]
 
@@ -112,7 +124,9 @@ def _grasp_spreads(flips: np.ndarray, alike: np.ndarray, peers: np.ndarray) -> n
     as_extreme = np.mean((flips[peers] - flips[:, None]) * np.sign(extra)[:, None] >= 0, axis=1)
     # One flip more or less can be just the gripper's last move, falling on either side of the recording's end.
     is_slight = (np.abs(extra) == 1) & (flips > 0)
-    spreads = np.where(is_slight, FLAWED_LIMIT * np.mean(flips[peers] == usual[:, None], axis=1), CLEAN_LIMIT + np.abs(extra))
+    spreads = np.where(
+        is_slight, FLAWED_LIMIT * np.mean(flips[peers] == usual[:, None], axis=1), CLEAN_LIMIT + np.abs(extra)
+    )
     return np.where(is_common | (as_extreme >= USUAL_SHARE), 0, spreads)
 
 
@@ -123,4 +137,6 @@ def _grasp_fault(flips: int, usual: int) -> str:
     if flips == 0:
         return "never moves its gripper, where similar episodes do"
     what = "" if abs(flips - usual) == 1 else "regrasps: " if flips > usual else "misses a grasp: "
-    return f"{what}flips its gripper {times(flips)}, where similar episodes " + (f"flip it {times(usual)}" if usual else "never do")
+    return f"{what}flips its gripper {times(flips)}, where similar episodes " + (
+        f"flip it {times(usual)}" if usual else "never do"
+    )

@@ -30,7 +30,9 @@ def rank_by_sieve(segments: Segments, gait: Gait, tasks: np.ndarray, parts: list
     reliability, fresh, faults = np.ones(count), np.ones(count), np.full(count, "", object)
     for members in parts:
         own = gait.of(members)
-        by_look, by_path = (_in_peer_units(distances(points)) for points in (looks[members], own.paths.reshape(len(members), -1)))
+        by_look, by_path = (
+            _in_peer_units(distances(points)) for points in (looks[members], own.paths.reshape(len(members), -1))
+        )
         reliability[members], faults[members] = judge(own, np.hypot(by_look, PATH_WEIGHT_FOR_PEERS * by_path))
         gaps = novelty(np.hypot(LOOK_WEIGHT_FOR_NOVELTY * by_look, by_path), reliability[members])
         is_sound = reliability[members] >= min(SOUND, reliability[members].max())

@@ -74,7 +74,9 @@ def from_numpy(values: np.ndarray, unwrap: bool = True) -> pa.Array:
     array = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
     for depth in range(values.ndim - 1, 0, -1) if values.shape[1:] != (1,) or not unwrap else ():
         offsets = np.arange(np.prod(values.shape[:depth]) + 1, dtype=np.int32) * np.int32(values.shape[depth])
-        array = pa.Array.from_buffers(pa.list_(array.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[array])
+        array = pa.Array.from_buffers(
+            pa.list_(array.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[array]
+        )
     return array
 
 
@@ -115,7 +117,9 @@ def as_text(column: Column) -> pa.Array:
 
 def _in_lists(rows: Iterable[Sized], values: pa.Array) -> pa.Array:
     offsets = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return pa.Array.from_buffers(pa.list_(values.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[values])
+    return pa.Array.from_buffers(
+        pa.list_(values.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[values]
+    )
 
 
 def _spelled_out(value: object) -> str:

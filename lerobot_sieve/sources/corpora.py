@@ -44,7 +44,9 @@ class DatasetCorpus:
         return self.source
 
     def sizes(self) -> dict[str, int]:
-        return {name: e.length for name, e in self.episodes.items()} | dict.fromkeys(map(episode_name, self.dataset.broken), 0)
+        return {name: e.length for name, e in self.episodes.items()} | dict.fromkeys(
+            map(episode_name, self.dataset.broken), 0
+        )
 
     def has_video(self, name: str) -> bool:
         video = self.episodes[name].videos.get(self.camera or "") if name in self.episodes else None
@@ -53,11 +55,17 @@ class DatasetCorpus:
     def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]:
         asked = list(names)
         problems = {episode_name(index): problem for index, problem in self.dataset.broken.items()}
-        yield from (LeftOut(name, f"unreadable: {problems.get(name, 'it is missing')}") for name in asked if name not in self.episodes)
+        yield from (
+            LeftOut(name, f"unreadable: {problems.get(name, 'it is missing')}")
+            for name in asked
+            if name not in self.episodes
+        )
         for episode, rows in self._only(asked).rows(self.hands.names):
             try:
                 arrays = {key: np.asarray(self.dataset.conformed(episode, key, rows[key])) for key in self.hands.names}
-                yield Recording(episode_name(episode.index), episode.task, self.dataset.fps, self.hands.landmarks(arrays))
+                yield Recording(
+                    episode_name(episode.index), episode.task, self.dataset.fps, self.hands.landmarks(arrays)
+                )
             except (SieveError, ValueError) as error:
                 yield LeftOut(episode_name(episode.index), f"unreadable: {error}")
 
@@ -87,7 +95,9 @@ def open_corpus(
         store = open_store(source, revision)
         if "meta/info.json" not in store.names:
             if not any(name.endswith(".hdf5") for name in store.names):
-                raise SieveError(f"{source} has neither meta/info.json nor .hdf5 files. Point at a LeRobot or EgoDex folder.")
+                raise SieveError(
+                    f"{source} has neither meta/info.json nor .hdf5 files. Point at a LeRobot or EgoDex folder."
+                )
             return EgoDex(store)
         opened = open_lerobot(store)
     else:

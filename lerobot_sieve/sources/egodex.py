@@ -9,8 +9,8 @@ import h5py
 import numpy as np
 
 from lerobot_sieve.errors import SieveError
-from lerobot_sieve.sources.recordings import SIDES, Landmarks, LeftOut, Recording, body_frame
 from lerobot_sieve.sources.licences import EGODEX_LICENCE
+from lerobot_sieve.sources.recordings import SIDES, Landmarks, LeftOut, Recording, body_frame
 from lerobot_sieve.sources.store import Store
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import Footage, VideoFootage
@@ -19,7 +19,13 @@ FPS = 30
 MAX_FRAMES = 10**6
 # Only the wrist's confidence is used: a well-tracked wrist scores near 0.99, but its fingers about 0.5.
 MIN_WRIST_CONFIDENCE = 0.5
-HAND_JOINTS = ("Hand", "IndexFingerKnuckle", "LittleFingerKnuckle", "ThumbTip", *(f"{name}FingerTip" for name in ("Index", "Middle", "Ring", "Little")))
+HAND_JOINTS = (
+    "Hand",
+    "IndexFingerKnuckle",
+    "LittleFingerKnuckle",
+    "ThumbTip",
+    *(f"{name}FingerTip" for name in ("Index", "Middle", "Ring", "Little")),
+)
 BODY_JOINTS = ("leftArm", "rightArm", "hip")  # An arm's joint is at its shoulder.
 JOINTS = (*(side + joint for side in SIDES for joint in HAND_JOINTS), *BODY_JOINTS)
 
@@ -87,7 +93,9 @@ class EgoDex:
         with h5py.File(self.store.path(f"{name}.hdf5"), "r", locking=False) as file:
             positions = np.stack([_array(file, f"transforms/{joint}")[:, :3, 3] for joint in JOINTS], axis=1)
             has_confidences = b"confidences" in file.id
-            landmarks = landmarks_of(positions, lambda joint: _array(file, f"confidences/{joint}") if has_confidences else None)
+            landmarks = landmarks_of(
+                positions, lambda joint: _array(file, f"confidences/{joint}") if has_confidences else None
+            )
             return Recording(name, instruction_of(file.attrs), FPS, landmarks)
 
 

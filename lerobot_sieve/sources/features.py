@@ -10,7 +10,20 @@ from lerobot_sieve.errors import unknown_name
 Features = dict[str, dict[str, Any]]
 NUMERIC_DTYPES = ("float", "int", "uint", "bool")
 MAX_MOTION_WIDTH = 512
-BODY_WORDS = {"joint", "joints", "qpos", "eef", "ee", "tcp", "cartesian", "proprio", "gripper", "arm", "hand", "effector"}
+BODY_WORDS = {
+    "joint",
+    "joints",
+    "qpos",
+    "eef",
+    "ee",
+    "tcp",
+    "cartesian",
+    "proprio",
+    "gripper",
+    "arm",
+    "hand",
+    "effector",
+}
 NOT_MOTION_WORDS = {"environment", "env", "object", "timestamp", "time", "index", "pad", "mask", "sieve", "next"}
 FORCE_WORDS = {"effort", "torque", "torques", "force", "current", "load", "tactile", "temperature", "wrench"}
 RATE_WORDS = {"vel", "velocity", "velocities", "speed", "acc", "qvel"}
@@ -87,9 +100,11 @@ def motion_columns(features: Features, modality: dict[str, Any]) -> tuple[list[s
             continue
         if column in declared:
             found[declared[column]].append(column)
-        elif said & (NOT_MOTION_WORDS | FORCE_WORDS) or (said & RATE_WORDS and not column.startswith("action")):
-            continue
-        elif not feature["dtype"].startswith("float") and not column.startswith("action") and "gripper" not in said:
+        elif (
+            said & (NOT_MOTION_WORDS | FORCE_WORDS)
+            or (said & RATE_WORDS and not column.startswith("action"))
+            or (not feature["dtype"].startswith("float") and not column.startswith("action") and "gripper" not in said)
+        ):
             continue
         elif said & {"action", "actions", "command"}:
             found["action"].append(column)

@@ -40,7 +40,9 @@ def find_hand_columns(features: Features) -> HandColumns | None:
     by_joint = {key.rpartition(".")[2]: key for key, feature in features.items() if width_of(feature) == 16}
     if all(joint in by_joint for joint in egodex.JOINTS[: -len(egodex.BODY_JOINTS)]):
         joints = {joint: by_joint[joint] for joint in egodex.JOINTS if joint in by_joint}
-        confidences = {f"{side}Hand": key for side in SIDES for key in features if "confidence" in key and f"{side}Hand" in key}
+        confidences = {
+            f"{side}Hand": key for side in SIDES for key in features if "confidence" in key and f"{side}Hand" in key
+        }
         return HandColumns([*joints.values(), *confidences.values()], partial(_from_transforms, joints, confidences))
     keypoints = {
         side: key
@@ -61,7 +63,11 @@ def _from_transforms(joints: dict[str, str], confidences: dict[str, str], arrays
     known = {joint: arrays[key].reshape(-1, 4, 4)[:, :3, 3] for joint, key in joints.items()}
     positions = np.stack([known.get(joint, np.nan * known["leftHand"]) for joint in egodex.JOINTS], axis=1)
     found = egodex.landmarks_of(positions, lambda joint: arrays[confidences[joint]] if joint in confidences else None)
-    return found if len(known) == len(egodex.JOINTS) else Landmarks(found.points, _body_behind(found.points), found.is_seen)
+    return (
+        found
+        if len(known) == len(egodex.JOINTS)
+        else Landmarks(found.points, _body_behind(found.points), found.is_seen)
+    )
 
 
 def _from_keypoints(keypoints: dict[str, str], arrays: Arrays) -> Landmarks:
@@ -101,7 +107,9 @@ def _from_wrists_and_tips(key: str, arrays: Arrays) -> Landmarks:
 
     # Converters disagree on whether the six are two columns, those interleaved, or two rows. The fingers tell.
     readings = [(six[..., :3], six[..., 3:], -1), (six[..., ::2], six[..., 1::2], -1), (six[..., :3], six[..., 3:], -2)]
-    rotations = [np.stack([a, b, cross(a, b)], axis) for a, b, axis in readings if _are_orthonormal(a[is_seen], b[is_seen])]
+    rotations = [
+        np.stack([a, b, cross(a, b)], axis) for a, b, axis in readings if _are_orthonormal(a[is_seen], b[is_seen])
+    ]
     if not rotations:
         raise ValueError(f"{key} has 48 values, but they are not wrist poses and fingertips")
     rotation = min(rotations, key=misfit)

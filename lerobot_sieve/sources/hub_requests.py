@@ -22,7 +22,14 @@ def patiently(repo_id: str, request: Callable[[], T]) -> T:
     while True:
         try:
             return request()
-        except (errors.HfHubHTTPError, httpx.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled, errors.HFValidationError, RuntimeError) as raised:
+        except (
+            errors.HfHubHTTPError,
+            httpx.HTTPError,
+            errors.LocalEntryNotFoundError,
+            errors.OfflineModeIsEnabled,
+            errors.HFValidationError,
+            RuntimeError,
+        ) as raised:
             error = _underlying(raised)
             response = getattr(error, "response", None)
             status = 0 if response is None else response.status_code
@@ -30,7 +37,9 @@ def patiently(repo_id: str, request: Callable[[], T]) -> T:
                 waits, seconds = waits + 1, _seconds_to_wait(response)
                 say(f"The Hub's rate limit was reached. Waiting {seconds} s.")
                 time.sleep(seconds)
-            elif failures < RETRIES and (status >= 500 or (isinstance(error, httpx.TransportError) and not isinstance(error, httpx.ConnectError))):
+            elif failures < RETRIES and (
+                status >= 500 or (isinstance(error, httpx.TransportError) and not isinstance(error, httpx.ConnectError))
+            ):
                 time.sleep(FIRST_WAIT_SECONDS * 2**failures)
                 failures += 1
             elif isinstance(error, RuntimeError):
@@ -49,7 +58,14 @@ def _underlying(error: BaseException) -> BaseException:
 def _seconds_to_wait(response: httpx.Response) -> int:
     limit, stated = parse_ratelimit_headers(response.headers), response.headers.get("Retry-After", "")
     is_spent = limit is not None and limit.remaining == 0
-    return min(int(stated) if stated.isdigit() else limit.reset_in_seconds + 1 if limit and is_spent else UNSTATED_WAIT_SECONDS, LONGEST_WAIT_SECONDS)
+    return min(
+        int(stated)
+        if stated.isdigit()
+        else limit.reset_in_seconds + 1
+        if limit and is_spent
+        else UNSTATED_WAIT_SECONDS,
+        LONGEST_WAIT_SECONDS,
+    )
 
 
 def _explanation(repo_id: str, error: BaseException, status: int) -> str:
@@ -60,7 +76,9 @@ def _explanation(repo_id: str, error: BaseException, status: int) -> str:
     if isinstance(error, errors.RepositoryNotFoundError):
         return f"Cannot find or open {repo_id} on the Hub. Check the name, or run `hf auth login`."
     if status in (401, 403):
-        return f"The Hub refused a request for {repo_id} (HTTP {status}). Run `hf auth login` with a token that allows it."
+        return (
+            f"The Hub refused a request for {repo_id} (HTTP {status}). Run `hf auth login` with a token that allows it."
+        )
     if status:
         return f"The Hub refused a request for {repo_id} (HTTP {status}: {getattr(error, 'server_message', None) or 'no reason given'})."
     return f"Cannot reach the Hub for {repo_id}. Check the connection, and run this again."

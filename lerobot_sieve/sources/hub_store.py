@@ -49,11 +49,15 @@ class HubStore(Store):
     def _download(self, name: str) -> None:
         disable_progress_bars("huggingface_hub.http_get")
         disable_progress_bars("huggingface_hub.xet_get")
-        patiently(self.repo_id, lambda: hf_hub_download(self.repo_id, name, repo_type="dataset", revision=self.origin.commit))
+        patiently(
+            self.repo_id, lambda: hf_hub_download(self.repo_id, name, repo_type="dataset", revision=self.origin.commit)
+        )
 
 
 def download_model(repo_id: str, commit: str, files: list[str]) -> Path:
-    return Path(patiently(repo_id, lambda: [hf_hub_download(repo_id, name, revision=commit) for name in files])[0]).parent
+    return Path(
+        patiently(repo_id, lambda: [hf_hub_download(repo_id, name, revision=commit) for name in files])[0]
+    ).parent
 
 
 def model_commit(repo_id: str) -> str:

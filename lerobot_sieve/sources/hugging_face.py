@@ -84,7 +84,13 @@ def open_hugging_face(source: "datasets.Dataset", episode_column: str | None, fp
     file_starts = np.unique(starts // ROWS_PER_PART, return_index=True)[1]
     parts = dict(zip(dict.fromkeys(files), np.split(order, starts[file_starts[1:]]), strict=True))
     episodes = [
-        Episode(int(index), int(length), (), file, extras={} if labels[index] == index else {f"source_{column}": labels[index]})
+        Episode(
+            int(index),
+            int(length),
+            (),
+            file,
+            extras={} if labels[index] == index else {f"source_{column}": labels[index]},
+        )
         for index, length, file in zip(present, lengths, files, strict=True)
     ]
     times = to_numpy(values("timestamp")) if "timestamp" in rows.column_names else None

@@ -80,7 +80,9 @@ def _scan_all(dataset: Dataset, files: set[str]) -> dict[str, Scan | SieveError]
             return error
 
     dataset.store.fetch(files)
-    return dict(zip(sorted(files), list(track(thread_map(scan, sorted(files)), "Checking rows", len(files))), strict=True))
+    return dict(
+        zip(sorted(files), list(track(thread_map(scan, sorted(files)), "Checking rows", len(files))), strict=True)
+    )
 
 
 def _scan(dataset: Dataset, name: str) -> Scan:
@@ -95,7 +97,11 @@ def _scan(dataset: Dataset, name: str) -> Scan:
             standard[field.name] = values.flatten()
         elif values is not None:
             layouts[field.name] = values.dtype.name, values.shape[1:] or (1,)
-        elif columns.is_numeric(field.type) and columns.is_list(field.type) and not columns.is_list(field.type.value_type):
+        elif (
+            columns.is_numeric(field.type)
+            and columns.is_list(field.type)
+            and not columns.is_list(field.type.value_type)
+        ):
             layouts[field.name] = columns.dtype_name(field.type), tuple(RAGGED)
         elif not pa.types.is_null(field.type):
             layouts[field.name] = "image" if columns.is_image(field.type) else "string", (1,)
@@ -121,7 +127,9 @@ def _homes(dataset: Dataset, scans: dict[str, Scan | SieveError]) -> dict[int, l
         if isinstance(scan, Scan):
             ends = np.cumsum([episode.length for episode in listed[name]], dtype=int)
             if not scan.rows_of and len(ends) and ends[-1] == scan.row_count:
-                scan.rows_of.update({e.index: np.arange(end - e.length, end) for e, end in zip(listed[name], ends, strict=True)})
+                scan.rows_of.update(
+                    {e.index: np.arange(end - e.length, end) for e, end in zip(listed[name], ends, strict=True)}
+                )
             for index in scan.rows_of:
                 homes[index].append(name)
     return homes
@@ -151,7 +159,9 @@ def _located(
         if name not in scan.layouts:
             raise SieveError(f"{file} lacks the column {name}")
         dtype, shape = scan.layouts[name]
-        if _kind(dtype) != _kind(feature["dtype"]) or (feature["shape"] != RAGGED and _kind(dtype) == "number" and np.prod(shape) != width_of(feature)):
+        if _kind(dtype) != _kind(feature["dtype"]) or (
+            feature["shape"] != RAGGED and _kind(dtype) == "number" and np.prod(shape) != width_of(feature)
+        ):
             raise SieveError(f"{file}: {name} is {dtype} {list(shape)}, not {feature['dtype']} {feature['shape']}")
     frames = scan.standard["frame_index"][rows] if "frame_index" in scan.standard else np.arange(len(rows))
     if frames.min() < frames.max():
@@ -189,7 +199,10 @@ def _true_features(dataset: Dataset, scans: dict[str, Scan]) -> Features:
         if declared.get("dtype") == "video":
             features[name] = declared
         elif name not in seen or (not declared and seen[name].total() < len(filled)):
-            say(f"Leaving out the column {name}: " + ("only some files have it." if name in seen else "it has no values."))
+            say(
+                f"Leaving out the column {name}: "
+                + ("only some files have it." if name in seen else "it has no values.")
+            )
         else:
             features[name] = _true_feature(name, declared, seen[name])
             if features[name]["dtype"] == "image":
@@ -233,4 +246,7 @@ def picture_shape(declared: dict[str, Any], height: int, width: int) -> dict[str
     if shape == [channels, height, width]:
         return {"shape": shape, "names": ["channels", "height", "width"]}
     is_named = declared.get("names") in (["height", "width", "channel"], ["height", "width", "channels"])
-    return {"shape": [height, width, channels], "names": declared["names"] if is_named else ["height", "width", "channels"]}
+    return {
+        "shape": [height, width, channels],
+        "names": declared["names"] if is_named else ["height", "width", "channels"],
+    }

@@ -73,7 +73,9 @@ def _malformed(what: str) -> Iterator[None]:
 def _major_version(info: dict[str, Any]) -> int:
     version = str(info["codebase_version"])
     if version.lstrip("v")[:1] not in ("2", "3") or info.get("storage_format") not in (None, "lerobot", "parquet"):
-        raise SieveError(f"meta/info.json: only LeRobot v2.0, v2.1 and v3.0 in parquet can be read. Convert this {version}.")
+        raise SieveError(
+            f"meta/info.json: only LeRobot v2.0, v2.1 and v3.0 in parquet can be read. Convert this {version}."
+        )
     return int(version.lstrip("v")[0])
 
 
@@ -101,7 +103,9 @@ def _features(info: dict[str, Any]) -> Features:
     return features
 
 
-def _v2_episodes(store: Store, data: Template, video: Template, cameras: list[str], info: dict[str, Any]) -> list[Episode]:
+def _v2_episodes(
+    store: Store, data: Template, video: Template, cameras: list[str], info: dict[str, Any]
+) -> list[Episode]:
     def files_by_episode(pattern: re.Pattern[str]) -> dict[int, str]:
         return {int(match["episode"]): match[0] for match in map(pattern.fullmatch, sorted(store.names)) if match}
 
@@ -129,7 +133,9 @@ def _v2_episodes(store: Store, data: Template, video: Template, cameras: list[st
     return episodes
 
 
-def _v3_episodes(store: Store, data: Template, video: Template, cameras: list[str], info: dict[str, Any]) -> list[Episode]:
+def _v3_episodes(
+    store: Store, data: Template, video: Template, cameras: list[str], info: dict[str, Any]
+) -> list[Episode]:
     records: list[dict[str, Any]] = []
     for name in episode_tables(store):
         records += store.table(name, [c for c in store.schema(name).names if not c.startswith("stats/")]).to_pylist()
@@ -137,7 +143,9 @@ def _v3_episodes(store: Store, data: Template, video: Template, cameras: list[st
 
     def file_of(template: Template, record: dict[str, Any], prefix: str, camera: str = "") -> str:
         chunk, file = (int(record.get(f"{prefix}/{part}_index") or 0) for part in ("chunk", "file"))
-        return template.fill(chunk_index=chunk, file_index=file, episode_index=record["episode_index"], video_key=camera)
+        return template.fill(
+            chunk_index=chunk, file_index=file, episode_index=record["episode_index"], video_key=camera
+        )
 
     episodes = [_episode(record, file_of(data, record, "data"), {}) for record in records]
     for camera in cameras:
@@ -169,7 +177,9 @@ def _each_once(episodes: list[Episode]) -> list[Episode]:
     by_index: dict[int, Episode] = {}
     for episode in episodes:
         earlier = by_index.get(episode.index, episode)
-        by_index[episode.index] = replace(episode, extras=earlier.extras | episode.extras) if earlier.extras else episode
+        by_index[episode.index] = (
+            replace(episode, extras=earlier.extras | episode.extras) if earlier.extras else episode
+        )
     return [by_index[index] for index in sorted(by_index)]
 
 

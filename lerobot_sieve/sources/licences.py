@@ -7,7 +7,9 @@ from lerobot_sieve.recipes import DATASET_RECIPE
 from lerobot_sieve.sources.store import Store
 
 EGODEX_LICENCE = "cc-by-nc-nd-4.0"
-ALLOWS_DERIVED_WORK = re.compile(r"(cc0|cc-by(-nc)?(-sa)?|mit|apache|bsd|odbl|odc-by|pddl|cdla-\w+|openmdw|unlicense)(-[\d.]+(-clause)?)?")
+ALLOWS_DERIVED_WORK = re.compile(
+    r"(cc0|cc-by(-nc)?(-sa)?|mit|apache|bsd|odbl|odc-by|pddl|cdla-\w+|openmdw|unlicense)(-[\d.]+(-clause)?)?"
+)
 
 
 def licence_of(store: Store) -> str | None:

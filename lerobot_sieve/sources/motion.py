@@ -39,6 +39,10 @@ def read_motion(dataset: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, Mo
             column = channels[np.flatnonzero(~np.isfinite(block).all(0))[0]].column
             broken[episode.index] = f"{episode.data_file}: {column} has NaN or infinity in episode {episode.index}"
     is_action = np.array([channel.column in actions for channel in channels], bool)
-    unplaced = {name: listed_names(dataset.features[name]) for name in reversed(names) if not value_names(dataset.features[name])}
+    unplaced = {
+        name: listed_names(dataset.features[name])
+        for name in reversed(names)
+        if not value_names(dataset.features[name])
+    }
     miscounted = {name: listed for name, listed in unplaced.items() if len(listed) > 1}
     return dataset.without(broken), Motion(values[: starts[-1]], np.array(starts), channels, is_action, miscounted)

@@ -15,4 +15,7 @@ def provenance(dataset: Dataset) -> dict[str, Any]:
     # lerobot labels whatever it uploads apache-2.0, so the card of a conversion of EgoDex cannot be believed.
     origin, columns = dataset.store.origin, " ".join(dataset.features)
     is_egodex = "egodex" in f"{origin.name} {dataset.info.get('robot_type')}".lower() or "IndexFingerKnuckle" in columns
-    return asdict(origin) | {"fingerprint": fingerprint, "licence": EGODEX_LICENCE if is_egodex else licence_of(dataset.store)}
+    return asdict(origin) | {
+        "fingerprint": fingerprint,
+        "licence": EGODEX_LICENCE if is_egodex else licence_of(dataset.store),
+    }

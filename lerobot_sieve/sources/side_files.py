@@ -24,7 +24,9 @@ STALE_NAME = re.compile(
     re.IGNORECASE,
 )
 STALE_CONTENT = re.compile(rb"episode[_ -]?(index|id|\d)|frame_index", re.IGNORECASE)
-PRIVATE_CONTENT = re.compile(rb"hf_[A-Za-z0-9]{30}|(?<![\w.:/-])/(home|Users|root|mnt|media|tmp|data|scratch|work\w*)/|\b[A-Z]:\\")
+PRIVATE_CONTENT = re.compile(
+    rb"hf_[A-Za-z0-9]{30}|(?<![\w.:/-])/(home|Users|root|mnt|media|tmp|data|scratch|work\w*)/|\b[A-Z]:\\"
+)
 
 
 def carried_files(dataset: Dataset) -> dict[str, bytes]:
@@ -36,12 +38,18 @@ def carried_files(dataset: Dataset) -> dict[str, bytes]:
         if REWRITTEN.fullmatch(name):
             continue
         is_stale = STALE_NAME.search(name) or store.path(name).stat().st_size > MAX_SIDE_FILE_BYTES
-        if is_stale or STALE_CONTENT.search(content := store.path(name).read_bytes()) or PRIVATE_CONTENT.search(content):
+        if (
+            is_stale
+            or STALE_CONTENT.search(content := store.path(name).read_bytes())
+            or PRIVATE_CONTENT.search(content)
+        ):
             stale.append(name)
         else:
             carried[name] = content
     if stale:
-        say(f"Not copied, because they describe the source's episodes or hold local paths or tokens: {abridged(stale)}.")
+        say(
+            f"Not copied, because they describe the source's episodes or hold local paths or tokens: {abridged(stale)}."
+        )
     if dataset.modality:
         carried["meta/modality.json"] = json.dumps(_modality_of_present_cameras(dataset), indent=4).encode()
     return carried

@@ -33,11 +33,18 @@ class MixDataset(Dataset[Item]):
     """
 
     def __init__(
-        self, dataset: Any, root: str | Path | None = None, offsets: dict[str, Sequence[int]] | None = None, joined: bool = True
+        self,
+        dataset: Any,
+        root: str | Path | None = None,
+        offsets: dict[str, Sequence[int]] | None = None,
+        joined: bool = True,
     ) -> None:
         folder = Path(root or dataset.root)
         self.recipe = read_recipe(folder / DATASET_RECIPE, ("mix",), "Make a mix with `lerobot-sieve mix`.")
-        self.dataset, self._offsets = dataset, {key: torch.tensor(list(steps)) for key, steps in (offsets or {}).items()}
+        self.dataset, self._offsets = (
+            dataset,
+            {key: torch.tensor(list(steps)) for key, steps in (offsets or {}).items()},
+        )
         self._stored_stats = json.loads((folder / "meta/stats.json").read_bytes())
         self._stored_features = json.loads((folder / "meta/info.json").read_bytes())["features"]
         self._own_columns = {key: name for key, name in OWN.items() if joined and name in self._stored_features}
@@ -52,7 +59,9 @@ class MixDataset(Dataset[Item]):
         self._is_human, self._quality = rows[IS_HUMAN], rows[QUALITY]
         self._used, self._frames_left = np.flatnonzero(is_used), np.repeat(self._ends, lengths) - np.arange(len(table))
         # Tensors reach spawned workers through shared memory, where arrays would be copied to each.
-        self._own = {key: torch.from_numpy(rows[name]).float().reshape(len(table), -1) for key, name in self._own_columns.items()}
+        self._own = {
+            key: torch.from_numpy(rows[name]).float().reshape(len(table), -1) for key, name in self._own_columns.items()
+        }
         self._means = {key: torch.tensor(self._stored_stats[name]["mean"]) for key, name in self._own_columns.items()}
 
     def __len__(self) -> int:
@@ -70,18 +79,29 @@ class MixDataset(Dataset[Item]):
         """For each item. Unset, the chunk and the share are those that the mix was written with."""
         settings, used = self.recipe["settings"], self._used
         share = settings["human_share"] if human_share is None else human_share
-        return draw_weights(self._quality[used], self._is_human[used], self._frames_left[used], chunk_size or settings["chunk_size"], share)
+        return draw_weights(
+            self._quality[used],
+            self._is_human[used],
+            self._frames_left[used],
+            chunk_size or settings["chunk_size"],
+            share,
+        )
 
     def share_holding(self, chunk_size: int) -> float:
         """The share of the human frames that lie in clips at least this long."""
-        lengths = np.repeat(self._ends - self._firsts, self._ends - self._firsts)[self._used][self._is_human[self._used]]
+        lengths = np.repeat(self._ends - self._firsts, self._ends - self._firsts)[self._used][
+            self._is_human[self._used]
+        ]
         return float(np.mean(lengths >= chunk_size)) if len(lengths) else 1.0
 
     def stats(self, key: str) -> dict[str, np.ndarray]:
         """Of `action` or `observation.state`, as they are presented."""
         width, own = self.recipe["shared_widths"][key], self._stored_stats.get(self._own_columns.get(key), {})
         shared = self._stored_stats[key]
-        return {name: np.array(shared[name] if name == "count" else shared[name][:width] + own.get(name, [])) for name in shared}
+        return {
+            name: np.array(shared[name] if name == "count" else shared[name][:width] + own.get(name, []))
+            for name in shared
+        }
 
     def names(self, key: str) -> list[str]:
         own = self._stored_features[self._own_columns[key]]["names"] if key in self._own_columns else []

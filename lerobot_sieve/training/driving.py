@@ -29,7 +29,9 @@ class RobotAdapter:
         self._recipe = read_recipe(Path(mix_root) / DATASET_RECIPE, ("mix",), "Give the folder of a mix.")
         manifest = Path(mix_root) / MANIFEST_FOLDER
         has_urdf = (manifest / "robot.urdf").is_file()
-        self._kinematics = Kinematics(load_robot(str(manifest / "robot.toml")), [manifest / "robot.urdf"]) if has_urdf else None
+        self._kinematics = (
+            Kinematics(load_robot(str(manifest / "robot.toml")), [manifest / "robot.urdf"]) if has_urdf else None
+        )
 
     def policy_state(self, joint_values: ArrayLike) -> Tensor:
         """What the policy takes as `observation.state`, from the robot's own state in one frame."""
@@ -41,7 +43,9 @@ class RobotAdapter:
             raise SieveError("This mix was made from stored fingertips, so it has no kinematics to compute them with.")
         own = np.asarray(joint_values, np.float32).ravel()
         recording = Recording("now", "", 1, self._kinematics({self._kinematics.robot.column: own}))
-        shared = shared_state(tracks_of(recording, 1, smooth=False, is_filtered=False), np.array(self._recipe["fingers"]))
+        shared = shared_state(
+            tracks_of(recording, 1, smooth=False, is_filtered=False), np.array(self._recipe["fingers"])
+        )
         return torch.from_numpy(np.append(shared[0], own))
 
     def robot_action(self, action: Tensor) -> Tensor:

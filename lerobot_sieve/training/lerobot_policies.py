@@ -62,6 +62,8 @@ def widen(policy: Any, state_width: int, action_width: int) -> None:
 def _grow(layer: nn.Linear, outputs: int, inputs: int) -> None:
     more_outputs, more_inputs = outputs - layer.out_features, inputs - layer.in_features
     with torch.no_grad():
-        layer.weight = nn.Parameter(nn.functional.pad(layer.weight, (0, more_inputs, 0, more_outputs)), layer.weight.requires_grad)
+        layer.weight = nn.Parameter(
+            nn.functional.pad(layer.weight, (0, more_inputs, 0, more_outputs)), layer.weight.requires_grad
+        )
         layer.bias = nn.Parameter(nn.functional.pad(layer.bias, (0, more_outputs)), layer.bias.requires_grad)
     layer.out_features, layer.in_features = outputs, inputs

@@ -27,7 +27,9 @@ class LeRobotMix(MixDataset):
 
     def __init__(self, dataset: Any, joined: bool) -> None:
         deltas = dataset.delta_timestamps or {}
-        offsets = {key: [round(seconds * dataset.fps) for seconds in deltas[key]] for key in (ACTION, STATE) if key in deltas}
+        offsets = {
+            key: [round(seconds * dataset.fps) for seconds in deltas[key]] for key in (ACTION, STATE) if key in deltas
+        }
         super().__init__(dataset, offsets=dict(offsets), joined=joined)
         self.chunk_size = max(offsets.get(ACTION, [0])) + 1
         self.meta = copy.copy(dataset.meta)
@@ -58,10 +60,14 @@ class MixTraining:
         if IS_HUMAN not in training.meta.features:
             return training, held_out
         if config.dataset.streaming or config.policy is None or getattr(config.policy, "use_relative_actions", False):
-            raise SieveError("A mix cannot be streamed, train a reward model, or have its actions made relative. Drop that flag.")
+            raise SieveError(
+                "A mix cannot be streamed, train a reward model, or have its actions made relative. Drop that flag."
+            )
         joined = config.policy.type in MASKED_POLICIES
         if not joined:
-            say(f"{config.policy.type} takes no mask, so it trains on the shared values alone and cannot drive the robot by itself.")
+            say(
+                f"{config.policy.type} takes no mask, so it trains on the shared values alone and cannot drive the robot by itself."
+            )
         self.mix, self.config = LeRobotMix(training, joined), config
         return self.mix, held_out and LeRobotMix(held_out, joined)
 
@@ -70,10 +76,14 @@ class MixTraining:
             return EpisodeAwareSampler(*args, **kwargs)
         chunk_size, fitting = self.mix.chunk_size, self.mix.share_holding(self.mix.chunk_size)
         if fitting < 1:
-            say(f"{1 - fitting:.0%} of the human frames are in clips shorter than this policy's chunk. Mix with --chunk_size={chunk_size} to use them in full.")
+            say(
+                f"{1 - fitting:.0%} of the human frames are in clips shorter than this policy's chunk. Mix with --chunk_size={chunk_size} to use them in full."
+            )
         if fitting < 0.5:  # Otherwise a few long clips would get all the human draws.
             if self.config.policy.type not in MASKED_POLICIES:
-                raise SieveError(f"{self.config.policy.type} needs human clips of {chunk_size} frames. Mix again with --chunk_size={chunk_size}.")
+                raise SieveError(
+                    f"{self.config.policy.type} needs human clips of {chunk_size} frames. Mix again with --chunk_size={chunk_size}."
+                )
             say("So chunks may run past the end of a clip, and those steps get no loss.")
             chunk_size = min(chunk_size, self.mix.recipe["settings"]["chunk_size"])
         return WeightedSampler(self.mix.weights(chunk_size), kwargs["seed"])
@@ -85,13 +95,22 @@ class MixTraining:
         if STATE in (cfg.input_features or {}):
             cfg.input_features[STATE].shape = (state_width,)
         if cfg.type in FLOW_POLICIES:
-            policy = self._wide_policy(cfg, max(state_width, cfg.max_state_dim), max(action_width, cfg.max_action_dim), kwargs)
-        elif getattr(cfg, "max_action_dim", action_width) < action_width or getattr(cfg, "max_state_dim", state_width) < state_width:
-            raise SieveError(f"{cfg.type} is too narrow for {action_width} actions and {state_width} states. Use {', '.join(MASKED_POLICIES)}.")
+            policy = self._wide_policy(
+                cfg, max(state_width, cfg.max_state_dim), max(action_width, cfg.max_action_dim), kwargs
+            )
+        elif (
+            getattr(cfg, "max_action_dim", action_width) < action_width
+            or getattr(cfg, "max_state_dim", state_width) < state_width
+        ):
+            raise SieveError(
+                f"{cfg.type} is too narrow for {action_width} actions and {state_width} states. Use {', '.join(MASKED_POLICIES)}."
+            )
         else:
             policy = make_policy(cfg=cfg, **kwargs)
         if cfg.type == "pi05":
-            cfg.tokenizer_max_length = max(cfg.tokenizer_max_length, TOKENS_FOR_INSTRUCTION + TOKENS_PER_STATE_VALUE * state_width)
+            cfg.tokenizer_max_length = max(
+                cfg.tokenizer_max_length, TOKENS_FOR_INSTRUCTION + TOKENS_PER_STATE_VALUE * state_width
+            )
         if cfg.type in MASKED_POLICIES:
             apply_masks(policy.get_base_model() if hasattr(policy, "get_base_model") else policy)
         return policy
@@ -107,11 +126,15 @@ class MixTraining:
         """A checkpoint is loaded at its own width. At any other, pi0 only warns and keeps random weights."""
         checkpoint: str | Path | None = kwargs.get("pretrained_path") or cfg.pretrained_path
         saved: Any = checkpoint and PreTrainedConfig.from_pretrained(checkpoint, revision=cfg.pretrained_revision)
-        cfg.max_state_dim, cfg.max_action_dim = (saved.max_state_dim, saved.max_action_dim) if saved else (state_width, action_width)
+        cfg.max_state_dim, cfg.max_action_dim = (
+            (saved.max_state_dim, saved.max_action_dim) if saved else (state_width, action_width)
+        )
         state_width, action_width = max(state_width, cfg.max_state_dim), max(action_width, cfg.max_action_dim)
         must_grow = (cfg.max_state_dim, cfg.max_action_dim) != (state_width, action_width)
         if must_grow and (self.config.peft is not None or cfg.use_peft):
-            raise SieveError(f"A PEFT adapter cannot record a wider {cfg.type}. Train briefly without --peft, then adapt that checkpoint.")
+            raise SieveError(
+                f"A PEFT adapter cannot record a wider {cfg.type}. Train briefly without --peft, then adapt that checkpoint."
+            )
         policy = make_policy(cfg=cfg, **kwargs)
         if must_grow:
             widen(policy, state_width, action_width)
@@ -121,7 +144,10 @@ class MixTraining:
 
 def train(arguments: list[str]) -> None:
     training = MixTraining()
-    replaced = {name: getattr(training, name) for name in ("make_train_eval_datasets", "make_policy", "make_pre_post_processors")}
+    replaced = {
+        name: getattr(training, name)
+        for name in ("make_train_eval_datasets", "make_policy", "make_pre_post_processors")
+    }
     with (
         patch.multiple(lerobot_train, EpisodeAwareSampler=training.make_sampler, **replaced),
         patch.object(sys, "argv", ["lerobot-sieve train", *arguments]),

@@ -16,7 +16,9 @@ class WeightedSampler(Sampler[int]):
     row, and any stretch of rows, gets its share of an epoch to within one draw.
     """
 
-    def __init__(self, weights: ArrayLike, seed: int = 0, rank: int = 0, world_size: int = 1, num_samples: int | None = None) -> None:
+    def __init__(
+        self, weights: ArrayLike, seed: int = 0, rank: int = 0, world_size: int = 1, num_samples: int | None = None
+    ) -> None:
         values = np.asarray(weights, float)
         if values.ndim != 1 or not np.isfinite(values).all() or (values < 0).any() or not values.any():
             raise ValueError("weights must be one finite, non-negative number for each row, and not all zero")
@@ -38,7 +40,9 @@ class WeightedSampler(Sampler[int]):
         rng.shuffle(rows)
         own = rows[self.rank :: self.world_size][self._start :]
         self._epoch, self._start = self._epoch + 1, 0
-        return (row for at in range(0, len(own), INDICES_PER_BLOCK) for row in own[at : at + INDICES_PER_BLOCK].tolist())
+        return (
+            row for at in range(0, len(own), INDICES_PER_BLOCK) for row in own[at : at + INDICES_PER_BLOCK].tolist()
+        )
 
     def set_epoch(self, epoch: int) -> None:
         self._epoch = epoch

@@ -63,9 +63,13 @@ def describe(
     dataset = inspect_rows(dataset)
     camera = choose_camera(dataset.features, settings.camera)
     needed = [camera] if camera and embeddings is None else []
-    dataset = inspect_videos(dataset, needed if dataset.store.is_remote and not settings.skip_broken else dataset.video_keys)
+    dataset = inspect_videos(
+        dataset, needed if dataset.store.is_remote and not settings.skip_broken else dataset.video_keys
+    )
     asked_columns = {entry.rpartition(":")[0] or entry for entry in map(str, settings.gripper or ())}
-    also = [name for name, f in dataset.features.items() if name in asked_columns and f["dtype"].startswith(NUMERIC_DTYPES)]
+    also = [
+        name for name, f in dataset.features.items() if name in asked_columns and f["dtype"].startswith(NUMERIC_DTYPES)
+    ]
     dataset, motion = read_motion(dataset, also)
     refuse_broken(dataset, settings.skip_broken)
     movement = _movement(motion, dataset.info.get("robot_type"), settings.gripper)
@@ -82,7 +86,11 @@ def describe(
         features = describe_frames(motion.by_episode(standardised(motion.values)), movement.cuts)
         return Description(dataset, movement, features, None, {"motion": True})
 
-    job = EncodingJob(encoder or find_model(settings.encoder.model), input_side(dataset, camera, settings.encoder.image_size), settings.device)
+    job = EncodingJob(
+        encoder or find_model(settings.encoder.model),
+        input_side(dataset, camera, settings.encoder.image_size),
+        settings.device,
+    )
     say(f"Camera: {camera}, at {job.side} px.")
     cuts = {episode.index: starts for episode, starts in zip(dataset.episodes, movement.cuts, strict=True)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -93,7 +101,11 @@ def describe(
     if broken:
         return describe(dataset.without(broken), settings, encoder, embeddings)
     model = job.encoder
-    named = {"model": model.name, "revision": model.revision} if isinstance(model, Model) else {"encoder": type(model).__name__}
+    named = (
+        {"model": model.name, "revision": model.revision}
+        if isinstance(model, Model)
+        else {"encoder": type(model).__name__}
+    )
     return Description(dataset, movement, features, camera, named | {"camera": camera, "image_size": job.side})
 
 
@@ -113,14 +125,21 @@ def _movement(motion: Motion, robot_type: str | None, asked: list[str] | None) -
         cuts = [cutting.pauses(part) for part in motion.by_episode(positions)]
     flips = np.array([len(starts) if grippers else 0 for starts in cuts])
     traces = np.column_stack([gripper.trace for gripper in grippers] or [positions[:, :0]])
-    return Movement(motion.starts, positions, commands, traces, cuts, flips, [str(gripper.hand) for gripper in grippers])
+    return Movement(
+        motion.starts, positions, commands, traces, cuts, flips, [str(gripper.hand) for gripper in grippers]
+    )
 
 
 def _embedded_frames(dataset: Dataset, embeddings: Embeddings) -> list[np.ndarray]:
     if isinstance(embeddings, str):
         if not dataset.features.get(embeddings, {"dtype": ""})["dtype"].startswith("float"):
-            raise unknown_name("embeddings column", embeddings, (k for k, f in dataset.features.items() if "float" in f["dtype"]))
-        arrays = [np.reshape(dataset.conformed(e, embeddings, rows[embeddings]), (e.length, -1)) for e, rows in dataset.rows([embeddings])]
+            raise unknown_name(
+                "embeddings column", embeddings, (k for k, f in dataset.features.items() if "float" in f["dtype"])
+            )
+        arrays = [
+            np.reshape(dataset.conformed(e, embeddings, rows[embeddings]), (e.length, -1))
+            for e, rows in dataset.rows([embeddings])
+        ]
     else:
         try:
             arrays = [np.atleast_2d(np.asarray(embeddings[episode.index], np.float32)) for episode in dataset.episodes]
@@ -130,5 +149,7 @@ def _embedded_frames(dataset: Dataset, embeddings: Embeddings) -> list[np.ndarra
     for episode, array in zip(dataset.episodes, arrays, strict=True):
         shape = (1 if is_per_episode else episode.length, arrays[0].shape[-1])
         if array.shape != shape or not np.isfinite(array).all():
-            raise SieveError(f"embeddings of episode {episode.index} must be finite and of shape {shape}, not {array.shape}.")
+            raise SieveError(
+                f"embeddings of episode {episode.index} must be finite and of shape {shape}, not {array.shape}."
+            )
     return arrays

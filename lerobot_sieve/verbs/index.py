@@ -67,13 +67,17 @@ def pool_episode(recording: Recording, size: int, removed: Counter[str]) -> Pool
     removed.update(tracks.removed)
     is_seen = is_seen_throughout(tracks.is_valid & tracks.fingers.all(1))
     if not is_seen.any():
-        return LeftOut(recording.name, "shorter than a window" if len(is_seen) < SPAN else "no hand is tracked for a whole window")
+        return LeftOut(
+            recording.name, "shorter than a window" if len(is_seen) < SPAN else "no hand is tracked for a whole window"
+        )
     frames = packed(tracks)
     activity, sketches = summaries(frames, np.arange(0, len(is_seen), KEY_STRIDE), is_seen)
     padding = np.minimum(np.arange(activity.shape[1] * KEY_STRIDE), len(is_seen) - 1)
     arrays = {"frames.left": frames[0, padding], "frames.right": frames[1, padding], "seen": is_seen[padding]}
     arrays |= {"activity": activity.T, "sketches.left": sketches[0], "sketches.right": sketches[1]}
-    return PoolEpisode(recording.name, recording.instruction, float(recording.fps), len(recording.landmarks.points), size, arrays)
+    return PoolEpisode(
+        recording.name, recording.instruction, float(recording.fps), len(recording.landmarks.points), size, arrays
+    )
 
 
 def index(source: Source, output_dir: str | Path, *, revision: str | None = None, **settings: Any) -> Indexed:
@@ -90,9 +94,14 @@ def index(source: Source, output_dir: str | Path, *, revision: str | None = None
         known = dict(zip(listed["name"], listed["size"], strict=True))
         left_out = {name: "no video" for name in sizes if not corpus.has_video(name)}
         new = [name for name, size in sizes.items() if known.get(name) != size and name not in left_out]
-        items = [{name: sizes[name] for name in new[at : at + EPISODES_PER_ITEM]} for at in range(0, len(new), EPISODES_PER_ITEM)]
+        items = [
+            {name: sizes[name] for name in new[at : at + EPISODES_PER_ITEM]}
+            for at in range(0, len(new), EPISODES_PER_ITEM)
+        ]
         writer, removed, lengths = PoolWriter(folder), Counter[str](), []
-        for results, counts in track(engines.run(IndexJob(corpus), items, chosen.engine), "Indexing batches", len(items)):
+        for results, counts in track(
+            engines.run(IndexJob(corpus), items, chosen.engine), "Indexing batches", len(items)
+        ):
             if episodes := [result for result in results if isinstance(result, PoolEpisode)]:
                 writer.append(episodes)
             left_out |= {result.name: result.reason for result in results if isinstance(result, LeftOut)}
@@ -101,12 +110,16 @@ def index(source: Source, output_dir: str | Path, *, revision: str | None = None
         reasons = {"name": from_texts(list(left_out)), "reason": from_texts(list(left_out.values()))}
         pq.write_table(table_of(reasons), folder / "left_out.parquet")
         if not known and not lengths:
-            raise SieveError(f"No episode can be indexed: {abridged((f'{n} ({why})' for n, why in left_out.items()), 3)}.")
+            raise SieveError(
+                f"No episode can be indexed: {abridged((f'{n} ({why})' for n, why in left_out.items()), 3)}."
+            )
         pool = read_pool(folder)
         stored_sentences(folder, pool, chosen)
         for sides in USUAL_HANDS:
             stored_pose_index(folder, pool, np.repeat(sides[:, None], 5, axis=1))
-    return Indexed(folder, int(pool.is_current.sum()), pool.window_count, len(lengths), 2 * sum(lengths), dict(removed), left_out)
+    return Indexed(
+        folder, int(pool.is_current.sum()), pool.window_count, len(lengths), 2 * sum(lengths), dict(removed), left_out
+    )
 
 
 def stored_sentences(folder: Path, pool: Pool, running: Running) -> np.ndarray:
@@ -130,11 +143,19 @@ def _write_records(folder: Path, corpus: Corpus, settings: IndexSettings) -> Non
     source = corpus.provenance()
     if any(folder.glob("episodes/*.parquet")) or (folder / "matches.parquet").exists():
         earlier = read_recipe(folder / "recipe.json", ("pool",), "Choose a new --output_dir.")
-        was_at, is_same_repo = read_location(folder), source["repo_id"] and source["repo_id"] == earlier["source"]["repo_id"]
+        was_at, is_same_repo = (
+            read_location(folder),
+            source["repo_id"] and source["repo_id"] == earlier["source"]["repo_id"],
+        )
         if was_at is not None and was_at.exists() and was_at not in corpus.folders and not is_same_repo:
-            raise SieveError(f"{folder} indexes {was_at}. A pool holds one corpus: index a folder that has both, into a new one.")
+            raise SieveError(
+                f"{folder} indexes {was_at}. A pool holds one corpus: index a folder that has both, into a new one."
+            )
         source = source | {"licence": earlier["source"]["licence"]}
     model = find_model(MINILM)
     source = source | ({"licence": settings.licence} if settings.licence else {})
-    write_recipe(folder / "recipe.json", make_recipe("pool", settings, source=source, sentence_model=[model.name, model.revision]))
+    write_recipe(
+        folder / "recipe.json",
+        make_recipe("pool", settings, source=source, sentence_model=[model.name, model.revision]),
+    )
     write_location(folder, corpus.folders)

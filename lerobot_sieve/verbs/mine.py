@@ -69,11 +69,16 @@ class Mined:
     def matches(self) -> pa.Table:
         """A row for each match that survives."""
         found, episodes = self.found, self.queries.episodes[self.found.queries]
-        anchor = {"anchor_episode": self.anchors.indices[episodes], "anchor_frame": self._anchor_frames(0)[found.queries]}
+        anchor = {
+            "anchor_episode": self.anchors.indices[episodes],
+            "anchor_frame": self._anchor_frames(0)[found.queries],
+        }
         scores = {name: getattr(found, name) for name in ("pose_distance", "language_similarity", "recall_score")}
         scores |= {f"{name}_distance": found.distances[:, at] for at, name in enumerate(DISTANCES)}
         scores |= {name: getattr(found, name) for name in ("rank_score", "flow_similarity", "quality")}
-        return table_of(anchor | self._human_columns(found.starts) | {k: v.astype(np.float32) for k, v in scores.items()})
+        return table_of(
+            anchor | self._human_columns(found.starts) | {k: v.astype(np.float32) for k, v in scores.items()}
+        )
 
     @cached_property
     def windows(self) -> pa.Table:
@@ -86,16 +91,29 @@ class Mined:
     def coverage(self) -> pa.Table:
         """A row for each of the robot's tasks."""
         tasks = numbered(self.anchors.tasks)
-        asked, matched = (np.bincount(tasks[self.queries.episodes], w, tasks.max() + 1).astype(int) for w in (None, self.is_matched))
+        asked, matched = (
+            np.bincount(tasks[self.queries.episodes], w, tasks.max() + 1).astype(int) for w in (None, self.is_matched)
+        )
         names = from_texts(list(dict.fromkeys(self.anchors.tasks)))
-        return table_of({"task": names, "queries": asked, "matched": matched, "covered": matched >= np.maximum(COVERED_SHARE * asked, 1)})
+        return table_of(
+            {
+                "task": names,
+                "queries": asked,
+                "matched": matched,
+                "covered": matched >= np.maximum(COVERED_SHARE * asked, 1),
+            }
+        )
 
     @cached_property
     def uncovered(self) -> pa.Table:
         """A row for each stretch of the robot's motion that nothing matches."""
-        episodes, first, last = uncovered_moments(self.queries.episodes, self._anchor_frames(0), self._anchor_frames(STEPS), self.is_matched).T
+        episodes, first, last = uncovered_moments(
+            self.queries.episodes, self._anchor_frames(0), self._anchor_frames(STEPS), self.is_matched
+        ).T
         tasks = from_texts(self.anchors.tasks).take(from_numpy(episodes))
-        return table_of({"anchor_episode": self.anchors.indices[episodes], "task": tasks, "first_frame": first, "last_frame": last})
+        return table_of(
+            {"anchor_episode": self.anchors.indices[episodes], "task": tasks, "first_frame": first, "last_frame": last}
+        )
 
     def write(self, output_dir: str | Path) -> Path:
         from lerobot_sieve.report.mining import mining_page
@@ -112,7 +130,9 @@ class Mined:
         return Path(output_dir).expanduser()
 
     def _anchor_frames(self, steps_later: int) -> np.ndarray:
-        return np.rint((self.queries.steps + steps_later) * self.anchors.fps[self.queries.episodes] / RATE).astype(np.int64)
+        return np.rint((self.queries.steps + steps_later) * self.anchors.fps[self.queries.episodes] / RATE).astype(
+            np.int64
+        )
 
     def _human_columns(self, starts: np.ndarray) -> dict[str, Any]:
         pool, episodes = self.pool, self.pool.episode_of(starts)
@@ -127,18 +147,29 @@ class Mined:
 
 
 def mine(
-    source: Source, pool: str | Path, output_dir: str | Path | None = None, *, revision: str | None = None, **settings: Any
+    source: Source,
+    pool: str | Path,
+    output_dir: str | Path | None = None,
+    *,
+    revision: str | None = None,
+    **settings: Any,
 ) -> Mined:
     """Mine a pool made by `index`, with the robot's episodes as queries. `settings` are the fields of MineSettings."""
     chosen, folder = MineSettings(**settings), Path(pool).expanduser()
-    pool_recipe = read_recipe(folder / "recipe.json", ("pool",), "--pool must be a folder made by `lerobot-sieve index`.")
+    pool_recipe = read_recipe(
+        folder / "recipe.json", ("pool",), "--pool must be a folder made by `lerobot-sieve index`."
+    )
     if output_dir is not None:
         check_destination(Path(output_dir), [folder, *filter(None, [read_location(folder)])], "--output_dir")
     windows = read_pool(folder)
-    robot = _checked_robot(open_corpus(source, revision, chosen.camera, partial(joint_columns, settings=chosen.robot)), chosen)
+    robot = _checked_robot(
+        open_corpus(source, revision, chosen.camera, partial(joint_columns, settings=chosen.robot)), chosen
+    )
     if output_dir is not None:
         check_destination(Path(output_dir), robot.folders, "--output_dir")
-    human = human_corpus(chosen.human_root, folder, pool_recipe["source"], pool_recipe["settings"]["camera"], chosen.rerank)
+    human = human_corpus(
+        chosen.human_root, folder, pool_recipe["source"], pool_recipe["settings"]["camera"], chosen.rerank
+    )
     anchors, queries = _read_queries(robot, chosen)
 
     language = Language(
@@ -151,14 +182,20 @@ def mine(
     if chosen.rerank and not can_rerank:
         say("The robot's dataset has no video, so optical flow cannot check the matches.")
     count = chosen.matches * (FINALISTS_PER_MATCH if can_rerank else 1)
-    found, recalled = recall_and_rank(windows, queries, language, partial(stored_pose_index, folder, windows), chosen.candidates, count)
+    found, recalled = recall_and_rank(
+        windows, queries, language, partial(stored_pose_index, folder, windows), chosen.candidates, count
+    )
     counts = {"queries": len(queries), "recalled": recalled, "ranked": len(found)}
     if can_rerank and human is not None:
         found = found[found.quality >= chosen.min_quality]  # Flow only lowers quality, so the rest need no decoding.
         describe = partial(_flow_descriptors, cache=Cache(chosen.cache_dir, "flow"), engine=chosen.engine)
         seen_by_robot = describe(robot, anchors, queries.episodes[found.queries], queries.steps[found.queries])
-        seen_by_human = describe(human, windows, windows.episode_of(found.starts), windows.step_in_episode(found.starts))
-        if unreadable := sorted({windows.names[at] for at in windows.episode_of(found.starts[np.isnan(seen_by_human).any(1)])}):
+        seen_by_human = describe(
+            human, windows, windows.episode_of(found.starts), windows.step_in_episode(found.starts)
+        )
+        if unreadable := sorted(
+            {windows.names[at] for at in windows.episode_of(found.starts[np.isnan(seen_by_human).any(1)])}
+        ):
             say(f"Leaving out human episodes whose video cannot be read: {abridged(unreadable)}.")
         found = rerank.reranked(found, seen_by_robot, seen_by_human, chosen.matches)
         counts["re-ranked"] = len(found)
@@ -171,7 +208,14 @@ def mine(
     files = [chosen.robot.urdf] if isinstance(chosen.robot.urdf, str | Path) else chosen.robot.urdf
     public = replace(chosen, robot=replace(chosen.robot, preset=preset, urdf=files and [Path(file) for file in files]))
     human_source = pool_recipe["source"] | {"camera": pool_recipe["settings"]["camera"]}
-    recipe = make_recipe("mined", public, source=robot.provenance(), human=human_source, sentence_model=pool_recipe["sentence_model"], stage_counts=counts)
+    recipe = make_recipe(
+        "mined",
+        public,
+        source=robot.provenance(),
+        human=human_source,
+        sentence_model=pool_recipe["sentence_model"],
+        stage_counts=counts,
+    )
     mined = Mined(robot, human, anchors, queries, windows, found, is_matched, counts, recipe, chosen.cache_dir)
     if output_dir is not None:
         mined.write(output_dir)
@@ -198,11 +242,15 @@ def _read_queries(robot: Corpus, settings: MineSettings) -> tuple[Anchors, Queri
             read.append((recording.name, index, recording.instruction, recording.fps, len(recording.landmarks.points)))
             yield tracks_of(recording, RATE)
         if broken and not (settings.skip_broken and read):
-            raise SieveError("\n  ".join(["Some robot episodes cannot be read. Repair them, or pass --skip_broken=true.", *broken]))
+            raise SieveError(
+                "\n  ".join(["Some robot episodes cannot be read. Repair them, or pass --skip_broken=true.", *broken])
+            )
 
     queries = queries_of(episodes(), settings.stride)
     if not len(queries):
-        raise SieveError("No hand of the robot moves for a whole second, so there is nothing to match. Check --robot.preset.")
+        raise SieveError(
+            "No hand of the robot moves for a whole second, so there is nothing to match. Check --robot.preset."
+        )
     found_names, indices, tasks, fps, lengths = zip(*read, strict=True)
     return Anchors(list(found_names), np.array(indices), list(tasks), np.array(fps), np.array(lengths)), queries
 
@@ -213,7 +261,9 @@ def _flow_descriptors(
     numbers = rerank.pair_numbers(steps)
     groups = {int(episodes[members[0]]): members for members in members_of(episodes) if len(members)}
     needed = {episode: np.unique(numbers[members]) for episode, members in groups.items()}
-    pairs = {listing.names[e]: rerank.pair_frames(wanted, listing.fps[e], listing.lengths[e]) for e, wanted in needed.items()}
+    pairs = {
+        listing.names[e]: rerank.pair_frames(wanted, listing.fps[e], listing.lengths[e]) for e, wanted in needed.items()
+    }
     flows, histograms = measure_flow(corpus, pairs, cache, engine), np.zeros((*numbers.shape, DIRECTIONS), np.float32)
     for episode, members in groups.items():
         histograms[members] = flows[listing.names[episode]][np.searchsorted(needed[episode], numbers[members])]

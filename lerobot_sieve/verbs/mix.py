@@ -44,20 +44,32 @@ class Mixed:
 
 
 def mix(
-    source: Source, mined: str | Path, new_root: str | Path, *, revision: str | None = None, format: str = "v3.0", **settings: Any
+    source: Source,
+    mined: str | Path,
+    new_root: str | Path,
+    *,
+    revision: str | None = None,
+    format: str = "v3.0",
+    **settings: Any,
 ) -> Mixed:
     """`mined` is a folder made by `mine`, or a published manifest as OWNER/NAME[@REVISION]. `settings` are MixSettings' fields."""
     asked, manifest = MixSettings(**settings), _open_manifest(mined)
     if format not in FORMATS:
         raise unknown_name("--format", format, FORMATS)
     manifest.fetch(manifest.names)
-    mining = read_recipe(manifest.root / "recipe.json", ("mined",), "--mined must be a folder made by `lerobot-sieve mine`.")
+    mining = read_recipe(
+        manifest.root / "recipe.json", ("mined",), "--mined must be a folder made by `lerobot-sieve mine`."
+    )
     given = {name: value for name in MIX_DEFAULTS if (value := getattr(asked, name)) is not None}
-    chosen = replace(asked, **MIX_DEFAULTS | {name: mining.get("mix", MIX_DEFAULTS)[name] for name in MIX_DEFAULTS} | given)
+    chosen = replace(
+        asked, **MIX_DEFAULTS | {name: mining.get("mix", MIX_DEFAULTS)[name] for name in MIX_DEFAULTS} | given
+    )
     values = {name: getattr(chosen, name) for name in MIX_DEFAULTS}
     windows = _windows_by_source(manifest)
     human = human_corpus(chosen.human_root, manifest.root, mining["human"], mining["human"]["camera"])
-    robot = open_corpus(source, revision, mining["settings"]["camera"], partial(joint_columns, settings=read_robot(manifest, "")))
+    robot = open_corpus(
+        source, revision, mining["settings"]["camera"], partial(joint_columns, settings=read_robot(manifest, ""))
+    )
     if not isinstance(robot, DatasetCorpus) or human is None:
         raise SieveError("A mix needs the robot's episodes as a LeRobot dataset. Point --root at one.")
 
@@ -75,13 +87,28 @@ def mix(
             for clip in _human_clips(human, windows, dataset.fps, fingers, values["chunk_size"])
         ]
         if not clips:
-            raise SieveError(f"No mined clip shows all the robot's hands for {chosen.chunk_size} frames. Lower --chunk_size.")
-        schema = write_mixture(folder, Mixture(dataset, robot_shared, human, clips, robot.camera, fingers), values, format)
-        recipe = make_recipe("mix", chosen, source=robot.provenance(), human=mining["human"], format=format, shared_widths=schema.shared_widths, fingers=fingers)
+            raise SieveError(
+                f"No mined clip shows all the robot's hands for {chosen.chunk_size} frames. Lower --chunk_size."
+            )
+        schema = write_mixture(
+            folder, Mixture(dataset, robot_shared, human, clips, robot.camera, fingers), values, format
+        )
+        recipe = make_recipe(
+            "mix",
+            chosen,
+            source=robot.provenance(),
+            human=mining["human"],
+            format=format,
+            shared_widths=schema.shared_widths,
+            fingers=fingers,
+        )
         write_recipe(folder / DATASET_RECIPE, recipe)
         _keep_manifest(manifest, folder / MANIFEST_FOLDER, mining | {"mix": values | {"format": format}})
         write_checksums(folder)
-    robot_frames, human_frames = sum(episode.length for episode in dataset.episodes), sum(len(clip.frames) for clip in clips)
+    robot_frames, human_frames = (
+        sum(episode.length for episode in dataset.episodes),
+        sum(len(clip.frames) for clip in clips),
+    )
     return Mixed(Path(new_root).expanduser(), len(dataset.episodes), robot_frames, len(clips), human_frames, values)
 
 
@@ -94,13 +121,20 @@ def _open_manifest(mined: str | Path) -> Store:
 def _windows_by_source(manifest: Store) -> dict[str, dict[str, np.ndarray]]:
     table = manifest.table("windows.parquet", WINDOW_COLUMNS)
     if table.column_names != WINDOW_COLUMNS or any(column.null_count for column in table.columns):
-        raise SieveError(f"windows.parquet of {manifest.origin.name} needs values in {', '.join(WINDOW_COLUMNS)}. Mine again.")
+        raise SieveError(
+            f"windows.parquet of {manifest.origin.name} needs values in {', '.join(WINDOW_COLUMNS)}. Mine again."
+        )
     if not len(table):
-        raise SieveError(f"Nothing was mined in {manifest.origin.name}, so there is nothing to mix. Train on the robot's data alone.")
+        raise SieveError(
+            f"Nothing was mined in {manifest.origin.name}, so there is nothing to mix. Train on the robot's data alone."
+        )
     rows = defaultdict(list)
     for row in table.to_pylist():
         rows[row["source"]].append(row)
-    return {source: {name: np.array([row[name] for row in rows[source]]) for name in WINDOW_COLUMNS[1:]} for source in sorted(rows)}
+    return {
+        source: {name: np.array([row[name] for row in rows[source]]) for name in WINDOW_COLUMNS[1:]}
+        for source in sorted(rows)
+    }
 
 
 def _shared(tracks: Tracks, fingers: np.ndarray) -> Shared:
@@ -132,14 +166,19 @@ def _human_clips(
         mined = windows[recording.name]
         if isinstance(recording, LeftOut) or len(recording.landmarks.points) != mined["source_length"][0]:
             problem = recording.reason if isinstance(recording, LeftOut) else "not the episode that was mined"
-            raise SieveError(f"The human episode {recording.name} is {problem}. Pass --human_root=FOLDER with the same corpus.")
+            raise SieveError(
+                f"The human episode {recording.name} is {problem}. Pass --human_root=FOLDER with the same corpus."
+            )
         tracks = tracks_of(recording, fps, smooth=False)
         is_valid = tracks.is_valid[:, fingers.any(1)].all(1) & tracks.fingers[fingers].all()
         is_usable = is_valid & np.append(is_valid[1:], False)  # An action needs the next frame too.
         scale = fps / recording.fps
         starts = np.rint(mined["start_frame"] * scale).astype(int)
         ends = starts + np.rint(mined["length"] * scale).astype(int).clip(1)
-        shared, frames = _shared(tracks, fingers), np.rint(frames_at(len(recording.landmarks.points), recording.fps, fps)).astype(int)
+        shared, frames = (
+            _shared(tracks, fingers),
+            np.rint(frames_at(len(recording.landmarks.points), recording.fps, fps)).astype(int),
+        )
         clips = merged_clips(starts, ends, is_usable, chunk_size)
         unused += not len(clips)
         for clip in clips:
@@ -149,13 +188,17 @@ def _human_clips(
             values = {key: column[rows].copy() for key, column in shared.items()}
             yield HumanClip(recording.name, frames[rows], recording.instruction, task, values, quality)
     if unused:
-        say(f"Leaving out {unused} human episodes that do not show all the robot's hands for a chunk of {chunk_size} frames.")
+        say(
+            f"Leaving out {unused} human episodes that do not show all the robot's hands for a chunk of {chunk_size} frames."
+        )
 
 
 def _keep_manifest(manifest: Store, folder: Path, recipe: dict[str, Any]) -> None:
     """References, scores and weights, with nothing of the human data itself. This is what can always be published."""
     write_recipe(folder / "recipe.json", recipe)
     for name in {"windows.parquet", "matches.parquet"} & manifest.names:
-        pq.write_table(manifest.table(name, [c for c in manifest.schema(name).names if c != "instruction"]), folder / name)
+        pq.write_table(
+            manifest.table(name, [c for c in manifest.schema(name).names if c != "instruction"]), folder / name
+        )
     for name in {ROBOT_PRESET, ROBOT_URDF} & manifest.names:
         shutil.copyfile(manifest.path(name), folder / name)

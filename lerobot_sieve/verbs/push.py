@@ -37,5 +37,9 @@ def push(root: str | Path, new_repo_id: str, **settings: Any) -> Pushed:
         files[FIGURE].write_text(figure(parcel), encoding="utf-8")
         sizes = {name: path.stat().st_size for name, path in sorted(files.items())}
         sizes[CARD] = len(dataset_card(parcel, target, "0" * 40).encode())
-        commit = None if chosen.dry_run else Upload(target, files, version, lambda data: dataset_card(parcel, target, data)).run()
+        commit = (
+            None
+            if chosen.dry_run
+            else Upload(target, files, version, lambda data: dataset_card(parcel, target, data)).run()
+        )
     return Pushed(target, commit, sizes, version, parcel.recipe["kind"] != "subset")

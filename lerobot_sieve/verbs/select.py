@@ -53,7 +53,9 @@ def select(
     own_encoder = None if isinstance(encoder, EncoderSettings) else encoder
     if own_encoder is not None and (isinstance(own_encoder, str) or not hasattr(own_encoder, "encode")):
         raise SieveError("encoder must be an EncoderSettings, or have a method encode(clips).")
-    chosen = SelectSettings(keep=keep, encoder=encoder if isinstance(encoder, EncoderSettings) else EncoderSettings(), **settings)
+    chosen = SelectSettings(
+        keep=keep, encoder=encoder if isinstance(encoder, EncoderSettings) else EncoderSettings(), **settings
+    )
     return select_from(open_dataset(source, revision, episode_column, fps), chosen, own_encoder, embeddings)
 
 
@@ -63,7 +65,9 @@ def select_from(
     if settings.cache_dir and any(Path(settings.cache_dir).resolve().is_relative_to(f) for f in source.store.folders):
         check_apart(Path(settings.cache_dir), source.store.folders, "--cache_dir")
     if IS_HUMAN in source.features:
-        raise SieveError("This is a mix, whose weights a subset would falsify. Select from the robot's dataset, then mix.")
+        raise SieveError(
+            "This is a mix, whose weights a subset would falsify. Select from the robot's dataset, then mix."
+        )
     dataset, description = _eligible(source, settings), None
     if settings.method in ("random", "shortest"):
         # The Hub's metadata is enough to decide on, so only the episodes that are kept get downloaded.
@@ -73,7 +77,11 @@ def select_from(
             refuse_broken(dataset, settings.skip_broken)
         lengths = np.array([episode.length for episode in dataset.episodes])
         is_random = settings.method == "random"
-        ranking = baselines.rank_at_random(len(lengths), settings.seed) if is_random else baselines.rank_shortest(lengths, _tasks(dataset))
+        ranking = (
+            baselines.rank_at_random(len(lengths), settings.seed)
+            if is_random
+            else baselines.rank_shortest(lengths, _tasks(dataset))
+        )
         ranking = replace(ranking, order=pinned_first(ranking.order, _pinned(dataset, settings)))
     else:
         from lerobot_sieve.verbs.describing import describe
@@ -89,7 +97,9 @@ def _eligible(dataset: Dataset, settings: SelectSettings) -> Dataset:
     present = {episode.index for episode in dataset.episodes}
     for flag in ("episodes", "exclude_episodes", "include_episodes"):
         if absent := sorted(set(getattr(settings, flag) or ()) - present):
-            raise SieveError(f"--{flag}: there is no episode {abridged(absent)}. They run from {min(present)} to {max(present)}.")
+            raise SieveError(
+                f"--{flag}: there is no episode {abridged(absent)}. They run from {min(present)} to {max(present)}."
+            )
     pinned, excluded = set(settings.include_episodes or ()), set(settings.exclude_episodes or ())
     if both := sorted(pinned & excluded):
         raise SieveError(f"Episode {abridged(both)} is in both --include_episodes and --exclude_episodes. Choose one.")
@@ -105,8 +115,12 @@ def _tasks(dataset: Dataset) -> np.ndarray:
 
 def _pinned(dataset: Dataset, settings: SelectSettings) -> np.ndarray:
     if broken := sorted(dataset.broken.keys() & set(settings.include_episodes or ())):
-        raise SieveError(f"--include_episodes: episode {abridged(broken)} is broken. Repair it, or take it off the list.")
-    return np.flatnonzero(np.isin([episode.index for episode in dataset.episodes], list(settings.include_episodes or ())))
+        raise SieveError(
+            f"--include_episodes: episode {abridged(broken)} is broken. Repair it, or take it off the list."
+        )
+    return np.flatnonzero(
+        np.isin([episode.index for episode in dataset.episodes], list(settings.include_episodes or ()))
+    )
 
 
 def _remembered_ranking(description: "Description", settings: SelectSettings) -> Ranking:
@@ -114,7 +128,9 @@ def _remembered_ranking(description: "Description", settings: SelectSettings) ->
     dataset, movement = description.dataset, description.movement
     pinned = _pinned(dataset, settings)
     method_code = [path.read_bytes() for path in sorted(Path(baselines.__file__).parent.glob("*.py"))]
-    key = digest(*method_code, description.fingerprint(), settings.method, settings.seed, settings.paper, pinned.tobytes())
+    key = digest(
+        *method_code, description.fingerprint(), settings.method, settings.seed, settings.paper, pinned.tobytes()
+    )
     cache = Cache(settings.cache_dir, "rankings")
     if (stored := cache.get(key)) is not None:
         return Ranking.from_bytes(stored)

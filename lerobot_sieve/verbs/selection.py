@@ -60,7 +60,9 @@ class Selection:
         indices = np.array([episode.index for episode in self.ranked.episodes])
         position = {index: at for at, index in enumerate(indices.tolist())}
         at = np.array([position.get(episode.index, -1) for episode in self.source.episodes])
-        episodes = [self.ranked.episodes[p] if p >= 0 else e for p, e in zip(at.tolist(), self.source.episodes, strict=True)]
+        episodes = [
+            self.ranked.episodes[p] if p >= 0 else e for p, e in zip(at.tolist(), self.source.episodes, strict=True)
+        ]
         kept = (at >= 0) & (ranking.ranks[at] < count)
         why, pinned = reasons(ranking, count, self.settings.method, indices), set(self.settings.include_episodes or ())
         excluded = set(self.settings.exclude_episodes or ())
@@ -87,7 +89,9 @@ class Selection:
             "reason": from_texts([reason(episode.index) for episode in episodes]),
             "nearest_kept": with_nulls(from_numpy(indices), np.where(at >= 0, nearest_kept(ranking, count)[at], -1)),
         }
-        scores = {name: with_nulls(from_numpy(values), at) for name, values in ranking.scores.items() if name != "fault"}
+        scores = {
+            name: with_nulls(from_numpy(values), at) for name, values in ranking.scores.items() if name != "fault"
+        }
         return table_of(columns | scores)
 
     @cached_property
@@ -110,7 +114,9 @@ class Selection:
             refuse_broken(kept)
             write_subset(folder, kept, format)
             true = {episode.index: episode for episode in kept.episodes}  # From the Hub, only these have been read.
-            ranked = replace(self.ranked, episodes=[true.get(episode.index, episode) for episode in self.ranked.episodes])
+            ranked = replace(
+                self.ranked, episodes=[true.get(episode.index, episode) for episode in self.ranked.episodes]
+            )
             written = replace(self, ranked=ranked)
             vars(written)["_count"] = self._count
             write_recipe(folder / DATASET_RECIPE, self.recipe | {"format": format})

@@ -47,7 +47,9 @@ def static_problems(store: Store) -> list[str]:
     except SieveError as error:
         problems.append(str(error))
     except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-        problems.append(f"The metadata lacks {error}." if isinstance(error, KeyError) else f"The metadata is malformed: {error}.")
+        problems.append(
+            f"The metadata lacks {error}." if isinstance(error, KeyError) else f"The metadata is malformed: {error}."
+        )
     return problems
 
 

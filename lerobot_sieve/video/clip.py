@@ -56,7 +56,9 @@ class Clip:
             return False
         # AV1 and VP9 hide later frames inside earlier packets, so they can end only where a keyframe group does.
         following = self.packets[self.rows.max() + 1 :]
-        return self.codec in NAL_RULES or (self.codec in ("av1", "vp9", "mpeg4") and all(p.is_keyframe for p in following[:1]))
+        return self.codec in NAL_RULES or (
+            self.codec in ("av1", "vp9", "mpeg4") and all(p.is_keyframe for p in following[:1])
+        )
 
     def digest(self) -> bytes:
         total = xxh3_128((self.rows - self.rows.min()).tobytes())

@@ -11,7 +11,9 @@ from lerobot_sieve.errors import SieveError
 def check_apart(folder: Path, sources: Iterable[Path], flag: str) -> None:
     for source in sources:
         if folder.resolve().is_relative_to(source.resolve()) or source.resolve().is_relative_to(folder.resolve()):
-            raise SieveError(f"{flag}: {folder} overlaps {source}, which is never written to. Choose a folder outside it.")
+            raise SieveError(
+                f"{flag}: {folder} overlaps {source}, which is never written to. Choose a folder outside it."
+            )
 
 
 def check_destination(folder: Path, sources: Iterable[Path], flag: str) -> Path:

@@ -30,14 +30,25 @@ STANDARD_FEATURES = {
 class Shard:
     """One parquet file, and one video file for each camera. They are complete once `files` is closed."""
 
-    def __init__(self, folder: Path, layout: Layout, number: int, rows: pa.Table, first: OutgoingEpisode, fps: float, files: ExitStack) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        layout: Layout,
+        number: int,
+        rows: pa.Table,
+        first: OutgoingEpisode,
+        fps: float,
+        files: ExitStack,
+    ) -> None:
         self.number, self.fps, self.frames, self._data_bytes = number, fps, 0, 0
         path = folder / layout.file(number)
         path.parent.mkdir(parents=True, exist_ok=True)
         # Only images are described for `datasets`: its own description of lists is one that older versions reject.
         images = {field.name: {"_type": "Image"} for field in rows.schema if is_image(field.type)}
         metadata = {"huggingface": json.dumps({"info": {"features": images}})} if images else None
-        self._rows = files.enter_context(pq.ParquetWriter(path, rows.schema.with_metadata(metadata or {}), use_dictionary=False))
+        self._rows = files.enter_context(
+            pq.ParquetWriter(path, rows.schema.with_metadata(metadata or {}), use_dictionary=False)
+        )
         self._videos = {
             key: files.enter_context(closing(VideoFile(folder / layout.file(number, key), clip, fps)))
             for key, clip in first.clips.items()
@@ -60,7 +71,13 @@ class Shard:
 
 class DatasetWriter:
     def __init__(self, folder: Path, blueprint: Blueprint, version: str, files: ExitStack) -> None:
-        self.folder, self.blueprint, self.version, self.layout, self._files = folder, blueprint, version, LAYOUTS[version], files
+        self.folder, self.blueprint, self.version, self.layout, self._files = (
+            folder,
+            blueprint,
+            version,
+            LAYOUTS[version],
+            files,
+        )
         self._shard: Shard | None = None
         self._placed: list[Placed] = []
         self._frames = 0
@@ -78,7 +95,10 @@ class DatasetWriter:
             shard = self._shard = Shard(self.folder, self.layout, number, rows, episode, blueprint.fps, self._files)
         if not episode.is_human and not self._video_facts:
             self._video_facts = {key: declared_facts(clip, blueprint.fps) for key, clip in episode.clips.items()}
-        tasks = [*episode.filed_under, *(blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist()))]
+        tasks = [
+            *episode.filed_under,
+            *(blueprint.tasks[index] for index in dict.fromkeys(episode.task_indices.tolist())),
+        ]
         self._placed.append(Placed(list(dict.fromkeys(tasks)), len(rows), shard.number, shard.frames, episode.extras))
         shard.append(rows, episode)
         self._frames += len(rows)
@@ -98,11 +118,17 @@ class DatasetWriter:
             (self.folder / name).write_bytes(content)
         finished = {name: stats.finish() for name, stats in self._numeric.items()}
         finished |= {key: pooled for key, stats in self._cameras.items() if (pooled := pooled_camera_stats(stats))}
-        totals = {name: {stat: value.tolist() for stat, value in total.items()} for name, (total, _) in finished.items()}
+        totals = {
+            name: {stat: value.tolist() for stat, value in total.items()} for name, (total, _) in finished.items()
+        }
         (meta / "stats.json").write_text(json.dumps(totals, indent=1))
         # When lerobot pools episodes, it takes anything with "image" in its name for a picture.
-        by_episode = {name: each for name, (_, each) in finished.items() if name in self._cameras or "image" not in name}
-        videos = {key: _with_video_facts(key, blueprint.features[key], facts) for key, facts in self._video_facts.items()}
+        by_episode = {
+            name: each for name, (_, each) in finished.items() if name in self._cameras or "image" not in name
+        }
+        videos = {
+            key: _with_video_facts(key, blueprint.features[key], facts) for key, facts in self._video_facts.items()
+        }
         info = {
             "codebase_version": self.version,
             "robot_type": None,
@@ -110,7 +136,9 @@ class DatasetWriter:
             "total_frames": self._frames,
             "total_tasks": len(blueprint.tasks),
             "chunks_size": layouts.FILES_PER_CHUNK,
-            **self.layout.write_metadata(meta, Contents(blueprint.fps, blueprint.tasks, list(videos), self._placed, by_episode)),
+            **self.layout.write_metadata(
+                meta, Contents(blueprint.fps, blueprint.tasks, list(videos), self._placed, by_episode)
+            ),
             "fps": blueprint.fps,
             "splits": {"train": f"0:{len(self._placed)}"},
             "data_path": self.layout.data_path,

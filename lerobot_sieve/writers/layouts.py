@@ -109,13 +109,21 @@ def _write_v2_metadata(meta: Path, contents: Contents) -> dict[str, Any]:
             file.writelines(json.dumps(record, default=str) + "\n" for record in records)
 
     def stats_of(index: int) -> dict[str, Any]:
-        return {key: {name: stats[name][index].tolist() for name in MOMENTS} for key, stats in contents.episode_stats.items()}
+        return {
+            key: {name: stats[name][index].tolist() for name in MOMENTS}
+            for key, stats in contents.episode_stats.items()
+        }
 
     numbered = list(enumerate(contents.episodes))
     write("tasks.jsonl", ({"task_index": index, "task": task} for index, task in enumerate(contents.tasks)))
-    write("episodes.jsonl", ({"episode_index": i, "tasks": e.tasks, "length": e.length, **e.extras} for i, e in numbered))
+    write(
+        "episodes.jsonl", ({"episode_index": i, "tasks": e.tasks, "length": e.length, **e.extras} for i, e in numbered)
+    )
     write("episodes_stats.jsonl", ({"episode_index": index, "stats": stats_of(index)} for index, _ in numbered))
-    return {"total_videos": len(numbered) * len(contents.video_keys), "total_chunks": -(-len(numbered) // FILES_PER_CHUNK)}
+    return {
+        "total_videos": len(numbered) * len(contents.video_keys),
+        "total_chunks": -(-len(numbered) // FILES_PER_CHUNK),
+    }
 
 
 LAYOUTS = {

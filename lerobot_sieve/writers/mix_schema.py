@@ -10,7 +10,14 @@ import pyarrow as pa
 from lerobot_sieve.hands.shared_values import action_groups, state_groups
 from lerobot_sieve.mix_columns import ACTION, CAMERA_MASK, IS_HUMAN, MASKS, OWN, QUALITY, STATE, WEIGHT
 from lerobot_sieve.sources.columns import LANGUAGE_COLUMNS
-from lerobot_sieve.sources.features import MAX_MOTION_WIDTH, Features, camera_keys, motion_columns, value_names, width_of
+from lerobot_sieve.sources.features import (
+    MAX_MOTION_WIDTH,
+    Features,
+    camera_keys,
+    motion_columns,
+    value_names,
+    width_of,
+)
 
 Columns = dict[str, np.ndarray | pa.Array]
 
@@ -28,14 +35,22 @@ class MixSchema:
         """The robot's columns that make up its own action, and its own state."""
         found = dict(zip((STATE, ACTION), motion_columns(self.robot, self.robot_modality), strict=True))
         chosen = {key: [key] if key in found[key] else found[key] for key in (ACTION, STATE)}
-        return {key: names for key, names in chosen.items() if 0 < sum(width_of(self.robot[n]) for n in names) <= MAX_MOTION_WIDTH}
+        return {
+            key: names
+            for key, names in chosen.items()
+            if 0 < sum(width_of(self.robot[n]) for n in names) <= MAX_MOTION_WIDTH
+        }
 
     @cached_property
     def renamed(self) -> dict[str, str]:
         """The robot's other columns. A trainer would take a name that starts with action or observation for its own."""
         taken = {*camera_keys(self.robot), *(name for names in self.own_columns.values() for name in names)}
         keeps_name = ("sieve.", "annotation.", *LANGUAGE_COLUMNS)
-        return {name: name if name.startswith(keeps_name) else f"sieve.robot.{name}" for name in self.robot if name not in taken}
+        return {
+            name: name if name.startswith(keeps_name) else f"sieve.robot.{name}"
+            for name in self.robot
+            if name not in taken
+        }
 
     @cached_property
     def groups(self) -> dict[str, dict[str, list[str]]]:
@@ -52,7 +67,9 @@ class MixSchema:
             names, own = [name for group in groups.values() for name in group], self._own_names(key)
             features[key] = _vector("float32", names + own * self.is_joined)
             if own:
-                features[OWN[key]] = _vector(np.result_type(*(self.robot[n]["dtype"] for n in self.own_columns[key]), "float32").name, own)
+                features[OWN[key]] = _vector(
+                    np.result_type(*(self.robot[n]["dtype"] for n in self.own_columns[key]), "float32").name, own
+                )
             if self.is_joined:
                 features[MASKS[key]] = _vector("bool", names + own)
         features |= {new: self.robot[old] for old, new in self.renamed.items()}
@@ -70,16 +87,25 @@ class MixSchema:
         parts: dict[str, Any] = {}
         for kind, key in (("state", STATE), ("action", ACTION)):
             ends = np.cumsum([len(names) for names in self.groups[key].values()]).tolist()
-            parts[kind] = {name: {"start": s, "end": e} for name, s, e in zip(self.groups[key], [0, *ends], ends, strict=False)}
-        parts["video"] = {key.rpartition(".")[2]: {"original_key": key} for key in camera_keys(self.robot) if key == self.head_camera}
+            parts[kind] = {
+                name: {"start": s, "end": e} for name, s, e in zip(self.groups[key], [0, *ends], ends, strict=False)
+            }
+        parts["video"] = {
+            key.rpartition(".")[2]: {"original_key": key} for key in camera_keys(self.robot) if key == self.head_camera
+        }
         described = {"human.task_description": {"original_key": "task_index"}}
         return parts | {"annotation": self.robot_modality.get("annotation") or described}
 
     def robot_rows(self, stored: Columns, shared: dict[str, np.ndarray]) -> Columns:
         count = len(shared[ACTION])
-        own = {key: np.hstack([np.reshape(stored[name], (count, -1)) for name in names]) for key, names in self.own_columns.items()}
+        own = {
+            key: np.hstack([np.reshape(stored[name], (count, -1)) for name in names])
+            for key, names in self.own_columns.items()
+        }
         others = {new: stored[old] for old, new in self.renamed.items()}
-        return self._rows(shared, own, others | {key: stored[key] for key in camera_keys(self.robot) if key in stored}, False)
+        return self._rows(
+            shared, own, others | {key: stored[key] for key in camera_keys(self.robot) if key in stored}, False
+        )
 
     def human_rows(self, shared: dict[str, np.ndarray], images: Columns, like: Columns, task_index: int) -> Columns:
         """`like` is any robot episode's rows, for the types of the placeholders."""
@@ -88,22 +114,36 @@ class MixSchema:
         others: Columns = {}
         for name in self.renamed.values():
             if not isinstance(example := like[name], np.ndarray):
-                others[name] = pa.array(["" if pa.types.is_string(example.type) else []] * count, _storage_type(example.type)).cast(example.type)
-            elif name.startswith("annotation."):  # These point into the task list: at the instruction, or at a fixed label.
+                others[name] = pa.array(
+                    ["" if pa.types.is_string(example.type) else []] * count, _storage_type(example.type)
+                ).cast(example.type)
+            elif name.startswith(
+                "annotation."
+            ):  # These point into the task list: at the instruction, or at a fixed label.
                 is_instruction = any(word in name for word in ("task", "instruction", "description", "language"))
-                others[name] = np.full((count, *example.shape[1:]), task_index if is_instruction else example[0], example.dtype)
+                others[name] = np.full(
+                    (count, *example.shape[1:]), task_index if is_instruction else example[0], example.dtype
+                )
             else:
                 others[name] = np.zeros((count, *example.shape[1:]), example.dtype)
         return self._rows(shared, own, others | images, True)
 
-    def _rows(self, shared: dict[str, np.ndarray], own: dict[str, np.ndarray], others: Columns, is_human: bool) -> Columns:
+    def _rows(
+        self, shared: dict[str, np.ndarray], own: dict[str, np.ndarray], others: Columns, is_human: bool
+    ) -> Columns:
         count, rows = len(shared[ACTION]), dict(others)
         for key, values in shared.items():
             if key in own:
                 rows[OWN[key]] = own[key].astype(self.features[OWN[key]]["dtype"])
-            rows[key] = np.hstack([values, own[key]], dtype=np.float32, casting="unsafe") if self.is_joined and key in own else values
+            rows[key] = (
+                np.hstack([values, own[key]], dtype=np.float32, casting="unsafe")
+                if self.is_joined and key in own
+                else values
+            )
             if self.is_joined:
-                rows[MASKS[key]] = np.tile((np.arange(rows[key].shape[1]) < values.shape[1]) | (not is_human), (count, 1))
+                rows[MASKS[key]] = np.tile(
+                    (np.arange(rows[key].shape[1]) < values.shape[1]) | (not is_human), (count, 1)
+                )
         if cameras := camera_keys(self.robot):
             rows[CAMERA_MASK] = np.tile([key == self.head_camera or not is_human for key in cameras], (count, 1))
         rows[IS_HUMAN] = np.full(count, is_human)
@@ -113,7 +153,8 @@ class MixSchema:
         return [
             name
             for column in self.own_columns.get(key, ())
-            for name in value_names(self.robot[column]) or [f"{column}_{at}" for at in range(width_of(self.robot[column]))]
+            for name in value_names(self.robot[column])
+            or [f"{column}_{at}" for at in range(width_of(self.robot[column]))]
         ]
 
 

@@ -59,16 +59,24 @@ class Mixture:
 def write_mixture(folder: Path, mixture: Mixture, settings: dict[str, Any], version: str) -> MixSchema:
     order = _interleaved(mixture)
     robot_count = len(mixture.robot.episodes)
-    source = SourceEpisodes(mixture.robot.with_episodes([mixture.robot.episodes[at] for at in order if at < robot_count]))
-    schema = MixSchema(source.features, mixture.robot.modality, mixture.head_camera, mixture.fingers, settings["layout"] == "joined")
+    source = SourceEpisodes(
+        mixture.robot.with_episodes([mixture.robot.episodes[at] for at in order if at < robot_count])
+    )
+    schema = MixSchema(
+        source.features, mixture.robot.modality, mixture.head_camera, mixture.fingers, settings["layout"] == "joined"
+    )
     tasks = source.tasks + sorted({clip.instruction for clip in mixture.clips} - set(source.tasks))
     task_numbers = {text: number for number, text in reversed(list(enumerate(tasks)))}
 
-    qualities = [np.ones(episode.length, np.float32) for episode in mixture.robot.episodes] + [c.quality for c in mixture.clips]
+    qualities = [np.ones(episode.length, np.float32) for episode in mixture.robot.episodes] + [
+        c.quality for c in mixture.clips
+    ]
     lengths = np.array([len(quality) for quality in qualities])
     is_human = np.repeat(np.arange(len(lengths)) >= robot_count, lengths)
     frames_left = np.repeat(np.cumsum(lengths), lengths) - np.arange(lengths.sum())
-    weights = draw_weights(np.concatenate(qualities), is_human, frames_left, settings["chunk_size"], settings["human_share"])
+    weights = draw_weights(
+        np.concatenate(qualities), is_human, frames_left, settings["chunk_size"], settings["human_share"]
+    )
     weights_of = np.split(weights.astype(np.float32), np.cumsum(lengths)[:-1])
 
     def robot_episode(stored: OutgoingEpisode) -> OutgoingEpisode:
@@ -79,14 +87,21 @@ def write_mixture(folder: Path, mixture: Mixture, settings: dict[str, Any], vers
         robots = map(robot_episode, source)
         upcoming = next(robots)
         like, clips = upcoming.columns, (mixture.clips[at - robot_count] for at in order if at >= robot_count)
-        humans = thread_map(lambda clip: _human_episode(clip, mixture, schema, like, task_numbers[clip.instruction]), clips)
+        humans = thread_map(
+            lambda clip: _human_episode(clip, mixture, schema, like, task_numbers[clip.instruction]), clips
+        )
         for at in order:
             episode, upcoming = (upcoming, next(robots, upcoming)) if at < robot_count else (next(humans), upcoming)
             yield replace(episode, columns=episode.columns | {WEIGHT: weights_of[at], QUALITY: qualities[at]})
 
     files = carried_files(mixture.robot) | {"meta/modality.json": json.dumps(schema.modality(), indent=4).encode()}
     info = inherited_info(mixture.robot, version)
-    write_dataset(folder, Blueprint(mixture.robot.fps, schema.features, tasks, len(order), info, files, schema.placeholders), episodes(), version)
+    write_dataset(
+        folder,
+        Blueprint(mixture.robot.fps, schema.features, tasks, len(order), info, files, schema.placeholders),
+        episodes(),
+        version,
+    )
     return schema
 
 
@@ -103,14 +118,20 @@ def _interleaved(mixture: Mixture) -> list[int]:
     return np.lexsort((is_robot, np.ceil(progress * INTERLEAVED_BLOCKS))).tolist()
 
 
-def _human_episode(clip: HumanClip, mixture: Mixture, schema: MixSchema, like: Columns, task_index: int) -> OutgoingEpisode:
+def _human_episode(
+    clip: HumanClip, mixture: Mixture, schema: MixSchema, like: Columns, task_index: int
+) -> OutgoingEpisode:
     count, videos, stats = len(clip.shared[ACTION]), {}, {}
     images: Columns = {}
     for key in camera_keys(schema.robot):
         shape = schema.robot[key]["shape"]
         height, width = shape[1:] if schema.robot[key]["names"][0] == "channels" else shape[:2]
         is_head, samples = key == mixture.head_camera, list[np.ndarray]()
-        pictures = _sampling(_pictures(clip, mixture.human, height, width), samples) if is_head else iter([np.zeros((height, width, 3), np.uint8)] * count)
+        pictures = (
+            _sampling(_pictures(clip, mixture.human, height, width), samples)
+            if is_head
+            else iter([np.zeros((height, width, 3), np.uint8)] * count)
+        )
         if schema.robot[key]["dtype"] == "video":
             videos[key] = encode_pictures(pictures, mixture.robot.fps)
         else:
@@ -118,9 +139,15 @@ def _human_episode(clip: HumanClip, mixture: Mixture, schema: MixSchema, like: C
             images[key] = pa.array([{"bytes": image} for image in encoded], IMAGE_TYPE)
         if is_head:
             stats[key] = picture_stats(samples)
-    origin = {"sieve.source": clip.source, "sieve.source_first_frame": int(clip.frames[0]), "sieve.source_last_frame": int(clip.frames[-1])}
+    origin = {
+        "sieve.source": clip.source,
+        "sieve.source_first_frame": int(clip.frames[0]),
+        "sieve.source_last_frame": int(clip.frames[-1]),
+    }
     rows = schema.human_rows(clip.shared, images, like, task_index)
-    return OutgoingEpisode(np.full(count, task_index), rows, videos, stats, origin, is_human=True, filed_under=(clip.robot_task,))
+    return OutgoingEpisode(
+        np.full(count, task_index), rows, videos, stats, origin, is_human=True, filed_under=(clip.robot_task,)
+    )
 
 
 def _pictures(clip: HumanClip, human: Corpus, height: int, width: int) -> Iterator[np.ndarray]:

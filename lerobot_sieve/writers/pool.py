@@ -46,7 +46,9 @@ class PoolEpisode:
 
 
 def listed_episodes(folder: Path) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {name: [] for name in ("name", "instruction", "fps", "length", "size", "keys", "windows")}
+    columns: dict[str, list[Any]] = {
+        name: [] for name in ("name", "instruction", "fps", "length", "size", "keys", "windows")
+    }
     try:
         for file in sorted(folder.glob("episodes/*.parquet")):
             for name, values in pq.ParquetFile(file).read().to_pydict().items():
@@ -70,8 +72,12 @@ class PoolWriter:
         for name in ARRAYS:
             with (self.folder / f"{name}.bin").open("ab") as file:
                 file.writelines(episode.arrays[name].tobytes() for episode in episodes)
-        columns = {name: from_texts([getattr(episode, name) for episode in episodes]) for name in ("name", "instruction")}
-        columns |= {name: np.array([getattr(episode, name) for episode in episodes]) for name in ("fps", "length", "size")}
+        columns = {
+            name: from_texts([getattr(episode, name) for episode in episodes]) for name in ("name", "instruction")
+        }
+        columns |= {
+            name: np.array([getattr(episode, name) for episode in episodes]) for name in ("fps", "length", "size")
+        }
         columns["keys"] = np.array([len(episode.arrays["activity"]) for episode in episodes])
         columns["windows"] = np.array([episode.arrays["seen"].any(-1).sum() for episode in episodes])
         partial = self.folder / "episodes/.partial"

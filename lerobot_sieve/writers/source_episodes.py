@@ -41,7 +41,9 @@ class SourceEpisodes:
         return self.dataset.features | added
 
     def __iter__(self) -> Iterator[OutgoingEpisode]:
-        return thread_map(lambda pair: self._outgoing(*pair), self.dataset.rows([*self._columns, "task_index", "timestamp"]))
+        return thread_map(
+            lambda pair: self._outgoing(*pair), self.dataset.rows([*self._columns, "task_index", "timestamp"])
+        )
 
     def _outgoing(self, episode: Episode, table: pa.Table) -> OutgoingEpisode:
         dataset = self.dataset
@@ -52,16 +54,27 @@ class SourceEpisodes:
                 columns[name] = self._renumbered(values)
         if self._adds_timestamps:
             stored = to_numpy(table["timestamp"]) if "timestamp" in table.column_names else None
-            columns[SOURCE_TIMESTAMP] = np.arange(episode.length) / dataset.fps if stored is None else stored.astype(float).ravel()
+            columns[SOURCE_TIMESTAMP] = (
+                np.arange(episode.length) / dataset.fps if stored is None else stored.astype(float).ravel()
+            )
         indices = to_numpy(table["task_index"]) if "task_index" in table.column_names else None
-        tasks = np.full(episode.length, self._number_of_text[episode.task]) if indices is None else self._renumbered(indices)
+        tasks = (
+            np.full(episode.length, self._number_of_text[episode.task])
+            if indices is None
+            else self._renumbered(indices)
+        )
         clips = {key: standing_alone(read_clip(dataset.span(episode, key)), dataset.fps) for key in dataset.video_keys}
         stats = {
             key: stats
             for key in camera_keys(dataset.features)
-            if (stats := self._stored_stats.get((episode.index, key)) or self._measured(episode, key, clips.get(key, columns.get(key))))
+            if (
+                stats := self._stored_stats.get((episode.index, key))
+                or self._measured(episode, key, clips.get(key, columns.get(key)))
+            )
         }
-        return OutgoingEpisode(tasks.ravel(), columns, clips, stats, episode.extras | {"sieve.source_episode_index": episode.index})
+        return OutgoingEpisode(
+            tasks.ravel(), columns, clips, stats, episode.extras | {"sieve.source_episode_index": episode.index}
+        )
 
     def _renumbered(self, indices: np.ndarray) -> np.ndarray:
         numbers = np.searchsorted(self._task_numbers, indices).clip(max=len(self.tasks) - 1)

@@ -57,7 +57,9 @@ class ColumnStats:
             self._spool.flush()
             rows = np.memmap(self._spool, self._dtype, "r").reshape(sum(self._lengths), -1)
             step = max(1, VALUES_PER_PASS // len(rows))
-            whole = np.nan_to_num(np.hstack([summarise(rows[:, at : at + step]) for at in range(0, rows.shape[1], step)]))
+            whole = np.nan_to_num(
+                np.hstack([summarise(rows[:, at : at + step]) for at in range(0, rows.shape[1], step)])
+            )
         # Readers of v2.1 pool the episodes' statistics. Where an episode has none, the dataset's leave that result alone.
         each = np.stack(self._summaries)
         each = np.where(np.isnan(each), whole, each)
@@ -68,7 +70,9 @@ class ColumnStats:
 
 def picture_stats(pictures: Iterable[np.ndarray]) -> Stats:
     """By channel, on lerobot's scale of 0 to 1."""
-    stack = np.stack([picture[::step, ::step] for picture in pictures for step in [max(1, len(picture) // MEASURED_SIDE)]])
+    stack = np.stack(
+        [picture[::step, ::step] for picture in pictures for step in [max(1, len(picture) // MEASURED_SIDE)]]
+    )
     pixels = stack.reshape(-1, 3).T.astype(np.float32, order="C") / 255
     values = pixels.min(1), pixels.max(1), pixels.mean(1), pixels.std(1)
     stats = {name: value.astype(float).reshape(3, 1, 1) for name, value in zip(MOMENTS, values, strict=False)}

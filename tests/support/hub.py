@@ -128,7 +128,9 @@ class Hub:
     def get_tree(self, _, repo, revision, folder):
         entries = []
         for name, content in repo.files(revision).items():
-            large = {"lfs": {"oid": sha256(content), "size": len(content), "pointerSize": 130}} if is_large(name) else {}
+            large = (
+                {"lfs": {"oid": sha256(content), "size": len(content), "pointerSize": 130}} if is_large(name) else {}
+            )
             if name.startswith(folder):
                 entries.append({"type": "file", "path": name, "size": len(content), "oid": git_id(content)} | large)
         return entries
@@ -160,7 +162,9 @@ class Hub:
             if kind == "deletedFile":
                 del files[value["path"]]
             else:
-                files[value["path"]] = repo.large[value["oid"]] if kind == "lfsFile" else base64.b64decode(value["content"])
+                files[value["path"]] = (
+                    repo.large[value["oid"]] if kind == "lfsFile" else base64.b64decode(value["content"])
+                )
         fullest = max(Counter(name.rpartition("/")[0] for name in files).values())
         if len(operations) > MAX_LARGE_FILES_PER_COMMIT or fullest > MAX_FOLDER_ENTRIES:
             raise Refusal(400)

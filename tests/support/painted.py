@@ -97,7 +97,9 @@ def write_info(root, version, lengths, data_path, video_path):
 
 def write_v2(root, lengths=LENGTHS, codecs=("h264",)):
     data = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
-    write_info(root, "v2.1", lengths, data, "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4")
+    write_info(
+        root, "v2.1", lengths, data, "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+    )
     episodes = [{"episode_index": e, "tasks": [TASKS[e % 2]], "length": int(n)} for e, n in enumerate(lengths)]
     write_lines(root / "meta/episodes.jsonl", episodes)
     write_lines(root / "meta/tasks.jsonl", [{"task_index": at, "task": task} for at, task in enumerate(TASKS)])

@@ -24,7 +24,9 @@ def weights_of(patterns, settings):
     containing = Counter(feature for pattern in distinct for feature in features_of(pattern, settings))
 
     def divisor(feature):
-        family = [count for other, count in containing.items() if isinstance(other, tuple) == isinstance(feature, tuple)]
+        family = [
+            count for other, count in containing.items() if isinstance(other, tuple) == isinstance(feature, tuple)
+        ]
         return mean(family) if settings.weights == "mean" else len(distinct)
 
     return {feature: count / divisor(feature) for feature, count in containing.items()}
