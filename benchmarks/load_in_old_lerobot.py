@@ -18,5 +18,6 @@ for root in sys.argv[1:]:
             frame = dataset[row]
             assert frame["index"] == row and all(frame[key].ndim == 3 for key in dataset.meta.camera_keys)
     print(
-        f"{root}: {dataset.num_episodes} episodes load, with {dataset.meta.camera_keys} and actions of {len(frame['action'])}"
+        f"{root}: {dataset.num_episodes} episodes load, "
+        f"with {dataset.meta.camera_keys} and actions of {len(frame['action'])}"
     )

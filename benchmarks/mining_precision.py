@@ -47,9 +47,8 @@ def main(folder: Path) -> None:
         )
     print("| stage | precision | matches |\n|---|--:|--:|")
     for stage, pairs in found.items():
-        print(
-            f"| {stage} | {np.mean([name.startswith(f'true/{skills[episode]}/') for episode, name in pairs]):.2f} | {len(pairs)} |"
-        )
+        precision = np.mean([name.startswith(f"true/{skills[episode]}/") for episode, name in pairs])
+        print(f"| {stage} | {precision:.2f} | {len(pairs)} |")
 
     for missing in SKILLS:  # Its decoys stay in the pool.
         for video in (folder / "humans/true" / missing).glob("*.mp4"):

@@ -36,7 +36,8 @@ def main() -> None:
     ]
     if again.recipe["source"]["fingerprint"] != source["fingerprint"] or again.episodes != published:
         sys.exit(
-            f"The recipe does not give this subset. Episodes that differ: {sorted(set(published) ^ set(again.episodes))}"
+            "The recipe does not give this subset. "
+            f"Episodes that differ: {sorted(set(published) ^ set(again.episodes))}"
         )
     print("The recipe gives these episodes.")
 

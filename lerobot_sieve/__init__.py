@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from lerobot_sieve.errors import SieveError
     from lerobot_sieve.settings import EncoderSettings, PaperSettings, RobotSettings
     from lerobot_sieve.verbs.index import index
-    from lerobot_sieve.verbs.mine import Mined, mine
+    from lerobot_sieve.verbs.mine import mine
+    from lerobot_sieve.verbs.mined import Mined
     from lerobot_sieve.verbs.mix import mix
     from lerobot_sieve.verbs.push import push
     from lerobot_sieve.verbs.select import select
@@ -33,7 +34,7 @@ __all__ = [
 ]
 _HOMES = {
     "Encoder": "encoders.segments",
-    "Mined": "verbs.mine",
+    "Mined": "verbs.mined",
     "Selection": "verbs.selection",
     "SieveError": "errors",
 } | dict.fromkeys(("EncoderSettings", "PaperSettings", "RobotSettings"), "settings")

@@ -9,7 +9,7 @@ from lerobot_sieve.errors import SieveError, unknown_name
 T = TypeVar("T")
 VJEPA = "facebook/vjepa2-vitl-fpc64-256"
 FORMATS = ("v3.0", "v2.1")
-MIX_DEFAULTS = {"human_share": 0.5, "chunk_size": 30, "layout": "shared"}
+MIX_DEFAULTS: dict[str, Any] = {"human_share": 0.5, "chunk_size": 30, "layout": "shared"}
 
 
 def setting(default: T, help: str, choices: tuple[str, ...] = (), within: tuple[float, float] | None = None) -> T:

@@ -85,7 +85,10 @@ def test_bad_input_gets_one_line(recorded, cli, flags, message):
 
 @pytest.mark.parametrize("command", ["demo", "select", "index", "mine", "mix", "push", "verify"])
 def test_help_explains_every_flag_and_imports_nothing_heavy(command):
-    script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from lerobot_sieve.commands.main import main; main()"
+    script = (
+        "import sys, atexit; atexit.register(lambda: print(*sys.modules)); "
+        "from lerobot_sieve.commands.main import main; main()"
+    )
     said = subprocess.run(
         [sys.executable, "-c", script, command, "--help"], check=True, capture_output=True, text=True
     ).stdout

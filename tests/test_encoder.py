@@ -98,7 +98,10 @@ def test_a_small_source_is_not_enlarged_and_another_budget_loads_no_model(v2, ti
     assert selection.recipe["described_by"]["image_size"] == painted.SIDE
     assert str(tiny_vjepa.parent) not in str(selection.recipe)
     for flag in (f"--encoder.model={tiny_vjepa}", "--method=random", "--method=shortest"):
-        script = "import sys; from lerobot_sieve.commands.main import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
+        script = (
+            "import sys; from lerobot_sieve.commands.main import main; assert main(sys.argv[1:]) == 0; "
+            "print(*sys.modules)"
+        )
         command = [sys.executable, "-c", script, "select", f"--root={v2}", "--keep=0.3", flag]
         loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
         assert not {"torch", "sklearn", "lerobot", "pandas", "huggingface_hub"} & set(loaded)

@@ -82,7 +82,7 @@ def test_a_command_to_open_or_close_is_held():
     assert flips(gripper.trace[:60], gripper.swing) == [18, 42]
 
 
-# For each real dataset: its hands as (first position, count), and its camera. With no hands, the shape decides or we ask.
+# For each real dataset: its hands as (first position, count), and its camera. With none, the shape decides.
 METADATA = {
     "aloha-sim-transfer-cube": ([(6, 1), (13, 1)], "top"),
     "bridge-gr00t": ([(6, 1)], "image_0"),

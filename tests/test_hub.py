@@ -32,7 +32,8 @@ from tests.support.painted import CAMERA, numbers_in
 
 def episodes(repo_id, **options):
     dataset = LeRobotDataset(repo_id, **options)
-    pictures = (dataset[row][CAMERA].permute(1, 2, 0).numpy() * 255 for row in dataset.meta.episodes["dataset_from_index"])
+    firsts = dataset.meta.episodes["dataset_from_index"]
+    pictures = (dataset[row][CAMERA].permute(1, 2, 0).numpy() * 255 for row in firsts)
     return [numbers_in(picture)[0] for picture in pictures]
 
 print(json.dumps([episodes(**options) for options in json.loads(sys.argv[1])]))

@@ -96,7 +96,8 @@ def test_the_table_searches_and_sorts_and_the_clips_play_in_both_themes(opened, 
     while len(frames) < 3:
         frames.add(
             clip.evaluate(
-                "(node) => new Promise((done) => new MutationObserver(() => done(node.style.getPropertyValue('--frame'))).observe(node, {attributes: true}))"
+                "(node) => new Promise((done) => new MutationObserver(() => "
+                "done(node.style.getPropertyValue('--frame'))).observe(node, {attributes: true}))"
             )
         )
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")

@@ -103,7 +103,7 @@ def allocation(_: Path) -> None:
     for count in (1000, 20_000):
         amounts, buckets, _ = amounts_of(count)
         matrix = sparse.csr_matrix((amounts.data, amounts.indices.astype(np.int32), amounts.indptr.astype(np.int32)))
-        lazy = in_python(lambda: FeatureBasedSelection(count // 2, "log", optimizer="lazy").fit(matrix)).seconds  # noqa: B023
+        lazy = in_python(lambda: FeatureBasedSelection(count // 2, "log", optimizer="lazy").fit(matrix)).seconds
     row(
         f"allocating all of {count:,} episodes",
         in_python(lambda: ours(amounts, buckets)),

@@ -80,9 +80,8 @@ def robot_dataset(
         for film in range(films):
             write_video(staging / f"{film}.mp4", scene(length, *size, film), AV1)
 
-    features = dict.fromkeys(
-        ("observation.state", "action"), {"dtype": "float32", "shape": [7], "names": [*"abcdef", "gripper"]}
-    )
+    vector = {"dtype": "float32", "shape": [7], "names": [*"abcdef", "gripper"]}
+    features = {"observation.state": vector, "action": vector}
     stats = {CAMERA: picture_stats(scene(1, *size, 0))} if size else {}
     if size:
         film_folder = once(folder / f"films-{size[0]}-{length}-{films}", write_films)

@@ -110,7 +110,10 @@ def search(folder: Path) -> None:
     fast = fast[np.isin(fast.queries, sampled)]
     is_same = (fast.queries == sampled[true.queries][:, None]) & (np.abs(fast.starts - true.starts[:, None]) < STEPS)
     agreement = (is_same & (pool.episode_of(fast.starts) == pool.episode_of(true.starts)[:, None])).any(1).mean()
-    work = f"recall and rank, {len(queries):,} queries in {pool.window_count / 1e6:.0f}M windows, {agreement:.1%} of the exact matches"
+    work = (
+        f"recall and rank, {len(queries):,} queries in {pool.window_count / 1e6:.0f}M windows, "
+        f"{agreement:.1%} of the exact matches"
+    )
     row(work, ours, f"exact faiss search, from {SAMPLED} queries", slow * len(queries) / SAMPLED)
 
 

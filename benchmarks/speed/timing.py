@@ -27,7 +27,10 @@ def in_python(work: Callable[[], object]) -> Timed:
 def command(program: str, *arguments: object, status: int = 0) -> Timed:
     path = shutil.which(program, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     # A child's peak memory starts at its parent's, so a small parent stands between.
-    clock = "import os, sys, time; t = time.time(); _, s, u = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
+    clock = (
+        "import os, sys, time; t = time.time(); _, s, u = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], "
+        "sys.argv[1:]), 0)"
+    )
     report = "print(f'\\n{time.time() - t} {u.ru_maxrss / 1024} {os.waitstatus_to_exitcode(s)}')"
     run = subprocess.run(
         [sys.executable, "-c", f"{clock}; {report}", path, *map(str, arguments)], capture_output=True, text=True

@@ -87,7 +87,7 @@ def stats_problems(listing: Listing) -> Iterator[str]:
         if len(feature["shape"]) > 1 and list(np.shape(stats[key].get("mean"))) != feature["shape"]:
             continue  # lerobot pools all but the last axis of a matrix.
         mask = MASKS.get(key, "")
-        count, total, low, high = 0, 0, np.inf, -np.inf
+        count, total, low, high = np.array([[0], [0], [np.inf], [-np.inf]])
         for table in (listing.store.table(name, [key, mask]) for name in files):
             values = np.array(columns.to_numpy(table[key]), float).reshape(len(table), -1)
             is_real = np.isfinite(values) & (

@@ -49,9 +49,8 @@ class Delivery:
             folder = Path(scratch, "dataset")
             found_by = self._write_and_push(write, folder)
             if (folder / "report.html").exists():
-                show(
-                    f"Report: {shutil.move(folder / 'report.html', report_path(self.cache, str(self.flags.new_repo_id)))}"
-                )
+                report = report_path(self.cache, str(self.flags.new_repo_id))
+                show(f"Report: {shutil.move(folder / 'report.html', report)}")
             return found_by
 
     def _write_and_push(self, write: Callable[[Path, str], object], folder: Path) -> dict[str, Any] | None:

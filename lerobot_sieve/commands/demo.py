@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from lerobot_sieve.commands import index, mine, mix, select
 from lerobot_sieve.commands.flags import parse
@@ -38,7 +40,7 @@ def run(arguments: list[str]) -> None:
         write_humans(drawn / "humans", crowd([skill for skill in SKILLS if skill != "drill"], 3))
 
     running = {name: value for name, value in flags.values_of(Running).items() if value != getattr(Running(), name)}
-    steps = [
+    steps: list[tuple[ModuleType, dict[str, Any]]] = [
         (select, {"root": folder / "arm", "keep": 0.5, "new_root": folder / "arm-50"} | running),
         (index, {"root": folder / "humans", "output_dir": folder / "pool", "licence": "cc0-1.0"} | running),
         (mine, {"root": folder / "hand", "pool": folder / "pool", "output_dir": folder / "mined"} | running),
@@ -54,5 +56,6 @@ def run(arguments: list[str]) -> None:
     for episode, flaw in FLAWS.items():
         show(f"  {episode:2} {flaw:10}{'kept' if rows[episode]['kept'] else 'dropped'}: {rows[episode]['reason']}")
     show(
-        f"No human drills, so mine should call that task uncovered.\n\nOpen {folder / 'arm-50/report.html'} and {folder / 'mined/report.html'}"
+        "No human drills, so mine should call that task uncovered.\n\nOpen "
+        f"{folder / 'arm-50/report.html'} and {folder / 'mined/report.html'}"
     )

@@ -40,7 +40,8 @@ def main(arguments: list[str] | None = None) -> int:
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
         return _failed(
-            f"{error.strerror or error}{where}. Check the path, its permissions and the free space, then run this again."
+            f"{error.strerror or error}{where}. Check the path, its permissions and the free space, "
+            "then run this again."
         )
     except KeyboardInterrupt:
         _failed("Interrupted. Run the same command again to resume.")

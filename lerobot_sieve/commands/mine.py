@@ -39,11 +39,10 @@ def run(arguments: list[str]) -> None:
     show(f"Report: {folder / 'report.html'}")
     if not len(mined.windows):
         show(
-            f"Nothing in the pool matches at --min_quality={flags.min_quality}. Index more human data, or train without it."
+            f"Nothing in the pool matches at --min_quality={flags.min_quality}. Index more human data, "
+            "or train without it."
         )
         return
     show(f"Mined {len(mined.windows):,} of the pool's {mined.pool.window_count:,} windows.")
-    source = {"root": flags.root} if flags.root else {"repo_id": flags.repo_id, "revision": flags.revision}
-    show(
-        f"\nMix them in:\n  {shell_command('lerobot-sieve mix', source | {'mined': folder, 'new_root': f'{folder}-mix'})}"
-    )
+    mixing = flags.values_of(SourceFlags) | {"mined": folder, "new_root": f"{folder}-mix"}
+    show(f"\nMix them in:\n  {shell_command('lerobot-sieve mix', mixing)}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from lerobot_sieve.commands.flags import parse
 from lerobot_sieve.commands.output import show, show_training
@@ -9,6 +10,9 @@ from lerobot_sieve.commands.places import DestinationFlags, SourceFlags, require
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.settings import MixSettings, setting
 from lerobot_sieve.text import shell_command
+
+if TYPE_CHECKING:
+    from lerobot_sieve.sources.store import Store
 
 WIDTH = 64  # Holds the 48 shared state values, and the own values of the robots that have presets.
 
@@ -27,58 +31,41 @@ def run(arguments: list[str]) -> None:
     required(flags.mined, "mined", "what was mined")
     from lerobot_sieve.commands.delivery import Delivery
     from lerobot_sieve.sources.opening import open_store
-    from lerobot_sieve.verbs.mix import mix
+    from lerobot_sieve.verbs.mix import Mixed, mix
 
     robot = open_store(flags.source, flags.revision)
     delivery = Delivery(flags, robot)
     if not delivery.is_wanted:
         raise SieveError("Name the mix's folder with --new_root, or its repo with --new_repo_id.")
-    done = []
+    mixes: list[Mixed] = []
 
     def write(folder: Path, version: str) -> None:
-        done.append(
-            mix(
-                flags.source,
-                str(flags.mined),
-                folder,
-                revision=flags.revision,
-                format=version,
-                **flags.values_of(MixSettings),
-            )
-        )
+        settings = flags.values_of(MixSettings) | {"revision": flags.revision, "format": version}
+        mixes.append(done := mix(flags.source, str(flags.mined), folder, **settings))
+        show(f"Robot: {done.robot_episodes:,} episodes, {done.robot_frames:,} frames.")
         show(
-            f"{done[0].robot_episodes:,} robot episodes ({done[0].robot_frames:,} frames) and {done[0].human_clips:,} human clips ({done[0].human_frames:,} frames)."
+            f"Human: {done.human_clips:,} clips, {done.human_frames:,} frames, "
+            f"{done.settings['human_share']:.0%} of the draws."
         )
-        show(f"The weights give humans {done[0].settings['human_share']:.0%} of the draws.")
 
     found_by = delivery.deliver(write)
     if found_by is None or flags.format != "v3.0":
         return
     show_training("Co-train, with weights and masks, a policy that drives the robot:", "lerobot-sieve train", found_by)
-    if done[0].settings["layout"] == "joined":
+    if mixes[0].settings["layout"] == "joined":
         show("\nThis layout has placeholders on human rows. Use it only with a trainer that applies sieve.action_mask.")
-        return
-    show(
-        "\nA stock trainer sees only the shared hand values and ignores the weights, so for it this is a pretraining set."
-    )
-    show_training(
-        "Pretrain on it:",
-        "lerobot-train",
-        found_by,
-        policy={"type": "smolvla", "max_action_dim": WIDTH, "max_state_dim": WIDTH},
-        output_dir="pretrained",
-    )
-    origin = {"repo_id": flags.repo_id or "local/dataset", "revision": robot.origin.commit, "root": robot.root}
+    else:
+        _show_pretraining(found_by, flags, robot)
+
+
+def _show_pretraining(mix: dict[str, Any], flags: Flags, robot: "Store") -> None:
+    policy = {"type": "smolvla", "max_action_dim": WIDTH, "max_state_dim": WIDTH}
+    heading = "A stock trainer sees only the shared hand values and no weights. Use the mix to pretrain:"
+    show_training(heading, "lerobot-train", mix, policy=policy, output_dir="pretrained")
+    own = {"repo_id": flags.repo_id or "local/dataset", "root": flags.root, "revision": robot.origin.commit}
     if robot.json("meta/info.json")["codebase_version"] != "v3.0":
-        origin = {"repo_id": "local/dataset", "root": "robot-v3"}
-        source = {"root": flags.root} if flags.root else {"repo_id": flags.repo_id, "revision": flags.revision}
-        show(
-            f"Rewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', source | {'keep': 1, 'method': 'random', 'new_root': 'robot-v3'})}"
-        )
-    tuned = {
-        "type": "smolvla",
-        "max_action_dim": WIDTH,
-        "max_state_dim": WIDTH,
-        "pretrained_path": "pretrained/checkpoints/last/pretrained_model",
-    }
-    show_training("Then fine-tune on the robot's own actions:", "lerobot-train", origin, policy=tuned)
+        own = {"repo_id": "local/dataset", "root": "robot-v3"}
+        rewriting = flags.values_of(SourceFlags) | {"keep": 1, "method": "random", "new_root": own["root"]}
+        show(f"\nRewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', rewriting)}")
+    pretrained = {"pretrained_path": "pretrained/checkpoints/last/pretrained_model"}
+    show_training("Then fine-tune on the robot's own actions:", "lerobot-train", own, policy=policy | pretrained)

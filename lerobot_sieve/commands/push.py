@@ -37,7 +37,8 @@ def push_and_show(root: Path, settings: PushSettings, shows_training: bool = Fal
     )
     if done.version is None:
         show(
-            "The human data's licence is not known to allow derived work, so only the manifest is published. Its card says how to rebuild the mix."
+            "The human data's licence is not known to allow derived work, "
+            "so only the manifest is published. Its card says how to rebuild the mix."
         )
     if done.commit is None:
         for name, size in done.sizes.items():

@@ -203,7 +203,7 @@ def write_hand_robot(folder: Path, skills: list[str], seed: int = 1) -> None:
 
 def crowd(skills: list[str], each: int) -> dict[str, Performance]:
     """For each skill, true examples and as many of three decoys. A name starts with the kind and the skill."""
-    performances = {}
+    performances: dict[str, Performance] = {}
     for at, skill in enumerate(skills):
         for number in range(each):
             other = skills[(at + 1 + number % (len(skills) - 1)) % len(skills)]

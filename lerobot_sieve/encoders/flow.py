@@ -58,7 +58,7 @@ class FlowJob:
 
 
 def measure_flow(corpus: Corpus, pairs_of: Mapping[str, Pairs], cache: Cache, engine: str) -> dict[str, np.ndarray]:
-    """For each episode, (pairs, DIRECTIONS), with NaN where its video cannot be read. Each pair is computed once, ever."""
+    """For each episode, (pairs, DIRECTIONS), with NaN where its video cannot be read."""
     keys: dict[str, list[bytes]] = {}
 
     def requests() -> Iterator[FlowRequest]:

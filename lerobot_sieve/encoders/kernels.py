@@ -19,8 +19,8 @@ def make_linear(weight: Tensor, bias: Tensor, precision: Precision, gelu: bool =
     if weight.is_cpu and torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64"):
         # torch's own linear repacks the matrix on every call. These are the operators that its compiler emits.
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
-        activation = ("gelu", [], "none") if gelu else ("none", [], "")
-        return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, *activation)
+        name, variant = ("gelu", "none") if gelu else ("none", "")
+        return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, name, [], variant)
     if gelu:
         return lambda inputs: functional.gelu(functional.linear(inputs, weight, bias))
     return lambda inputs: functional.linear(inputs, weight, bias)

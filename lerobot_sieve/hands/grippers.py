@@ -1,6 +1,7 @@
 """Choose the grippers of a dataset, and give each one's opening as a single trace."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def _gripper(hand: Hand, motion: Motion) -> Gripper:
 def _held(commands: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """A command that says "open", "close" or, mostly, "stay" becomes the state that it leaves."""
     states = np.sign(commands) * (np.abs(commands) > 0.1 * np.abs(commands).max())
-    for start, end in zip(starts, starts[1:], strict=False):
+    for start, end in pairwise(starts):
         given = states[start:end][states[start:end] != 0]
         states[start] = states[start] or (-given[0] if len(given) else 1)
     return states[np.maximum.accumulate(np.where(states != 0, np.arange(len(states)), 0))]

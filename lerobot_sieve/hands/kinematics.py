@@ -75,7 +75,8 @@ class Kinematics:
         ]
         if lacking:
             raise SieveError(
-                f"--robot.urdf: the preset {robot.name} needs {lacking[0]}, which no file has. Pass the body and both hands."
+                f"--robot.urdf: the preset {robot.name} needs {lacking[0]}, which no file has. "
+                "Pass the body and both hands."
             )
         if len(set(links)) < len(links) or len(links) != len(joints) + 1:
             raise SieveError(

@@ -109,7 +109,7 @@ class Upload:
         )
 
     def _commits(self, remote: dict[str, RepoFile]) -> Iterator[list[Operation]]:
-        """When one commit is too few, the first takes meta/info.json away and the last brings it, so nothing loads in between."""
+        """Over several commits, meta/info.json goes first and comes last, so that nothing loads in between."""
         changed = [name for name, file in self.files.items() if not file.is_same_as(remote.get(name))]
         stale = [name for name in remote if name not in self.files]
         if len(changed) + len(stale) > OPERATIONS_PER_COMMIT and INFO in self.files:

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def merged_clips(starts: np.ndarray, ends: np.ndarray, is_usable: np.ndarray, chunk_size: int) -> np.ndarray:
-    """(clips, 2): frame ranges of one episode that cover its windows, hold a whole chunk, and have only usable frames."""
+    """(clips, 2): ranges of usable frames that cover one episode's windows, and each hold a whole chunk."""
     stretches = _runs_of(is_usable)
     is_taken = np.zeros_like(is_usable)
     for first, last in stretches[np.diff(stretches, axis=1)[:, 0] >= chunk_size]:
@@ -15,7 +15,7 @@ def merged_clips(starts: np.ndarray, ends: np.ndarray, is_usable: np.ndarray, ch
 
 
 def frame_quality(starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, clip: np.ndarray) -> np.ndarray:
-    """For each frame of a clip, the weight of the best window that it lies in. A frame added to fill a chunk gets the least."""
+    """The weight of the best window that each frame lies in. A frame added to fill a chunk gets the least."""
     quality = np.zeros(clip[1] - clip[0], np.float32)
     for start, end, weight in zip(
         (starts - clip[0]).clip(0), (ends - clip[0]).clip(0), weights.clip(1e-6), strict=True

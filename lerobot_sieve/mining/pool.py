@@ -10,7 +10,7 @@ from lerobot_sieve.mining.windows import ACTIVE, AT_REST, KEY_STRIDE, HandFrames
 
 @dataclass(frozen=True)
 class Pool:
-    """A key is a searchable window. Each episode is padded to whole strides, so key k starts at frame k * KEY_STRIDE."""
+    """A key is a searchable window. Episodes are padded so that key k starts at frame k * KEY_STRIDE."""
 
     frames: HandFrames
     is_seen: np.ndarray  # (frames, 2): whether a whole window of that hand starts here.

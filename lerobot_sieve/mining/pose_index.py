@@ -18,6 +18,7 @@ def build_pose_index(pool: Pool, fingers: np.ndarray, exact: bool = False) -> fa
     else:
         lists = max(len(keys) // KEYS_PER_LIST, 8 * PROBES)
         index = faiss.index_factory(width, f"IVF{lists},SQfp16")
+        assert isinstance(index, faiss.IndexIVF)
         index.cp.niter, index.nprobe = 10, PROBES
         sample = np.sort(np.random.default_rng(0).choice(keys, TRAINING_KEYS_PER_LIST * lists, replace=False))
         index.train(pool.frames.poses(sample * KEY_STRIDE, fingers))

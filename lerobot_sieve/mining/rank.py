@@ -45,7 +45,7 @@ def compare(
     robot: HandFrames, queries: np.ndarray, human: HandFrames, candidates: np.ndarray, fingers: np.ndarray
 ) -> Compared:
     """`queries` (queries,) and `candidates` (queries, candidates) are windows' first frames."""
-    sides = np.flatnonzero(fingers.any(1))
+    sides = np.flatnonzero(fingers.any(1)).tolist()
     by_hand = [_mean_squares(robot.windows(s, queries), human.windows(s, candidates), fingers[s]) for s in sides]
     errors, sizes = (np.sqrt(np.mean(part, axis=0).clip(0)) for part in zip(*by_hand, strict=True))
     return Compared(errors[..., : len(DISTANCES)], np.exp(-np.square(errors / (sizes[:, None] + ALLOWANCES)) @ WEIGHTS))
@@ -70,7 +70,8 @@ def _mean_squares(queries: np.ndarray, candidates: np.ndarray, fingers: np.ndarr
     gaps -= origins[:, :, None]
     last = gaps[:, :, STEPS]
     squares = np.einsum("qctk,qctk->qck", gaps[:, :, :STEPS], gaps[:, :, :STEPS])
-    # One product gives the sum over the steps, and the path's cross term: |R^T a - b|^2 = |a|^2 + |b|^2 - 2 tr(R b a^T).
+    # One product gives the sum over the steps, and the last term of the path's
+    # |R^T a - b|^2 = |a|^2 + |b|^2 - 2 tr(R b a^T).
     over_steps = np.broadcast_to(np.arange(SPAN) < STEPS, (len(own), 1, SPAN))
     sums = np.concatenate([own_path.swapaxes(1, 2), over_steps], axis=1)[:, None] @ gaps
     crossed = np.einsum("qcij,qcji->qc", rotation_matrices(first[..., QUATERNION]), sums[:, :, :3, POSITION])

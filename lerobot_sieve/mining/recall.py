@@ -30,7 +30,7 @@ class Recalled:
 
 
 class Recall:
-    """For queries that share an instruction, hands and fingers. `language` is each episode's cosine to that instruction."""
+    """For queries that share an instruction, hands and fingers. `language` is each episode's cosine to it."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Recall:
 
 
 def least_in_each_run(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The position of each run's first minimum. `values` are float32 and not negative, so their bits sort as they do."""
+    """The position of each run's first minimum. A float32 that is not negative sorts as its bits do."""
     tagged = values.view(np.int32).astype(np.int64) << 32 | np.arange(len(values))
     return np.minimum.reduceat(tagged, starts) & 0xFFFFFFFF
 

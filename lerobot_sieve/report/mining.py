@@ -15,7 +15,7 @@ from lerobot_sieve.sources.recordings import Corpus, LeftOut
 from lerobot_sieve.video.footage import Footage
 
 if TYPE_CHECKING:
-    from lerobot_sieve.verbs.mine import Mined
+    from lerobot_sieve.verbs.mined import Mined
 
 MATCHED_SHOWN, UNMATCHED_SHOWN, MATCHES_PER_QUERY, LISTED = 18, 6, 3, 200
 MOMENTS, CLIP_HEIGHT = np.arange(0, STEPS + 1, 3), 150
@@ -108,9 +108,9 @@ def _clips(
 
 
 def _hands(frames: HandFrames, start: int, fingers: np.ndarray) -> list[Any]:
-    """For each active hand, (moments, wrist and tips, xyz) in millimetres, in the palm's frame at the window's start."""
+    """For each active hand, (moments, wrist and tips, xyz) in millimetres, in the palm's first frame."""
     hands = []
-    for side in np.flatnonzero(fingers.any(1)):
+    for side in np.flatnonzero(fingers.any(1)).tolist():
         window = frames.windows(side, np.array([start]))[0, MOMENTS] * UNITS
         rotations, tips = rotation_matrices(window[:, QUATERNION]), window[:, TIPS].reshape(-1, 5, 3)[:, fingers[side]]
         points = (

@@ -33,7 +33,7 @@ def selection_page(selection: "Selection") -> str:
     )
     tasks = list(dict.fromkeys(episode.task for episode in episodes))
     flags = {name: value for name, value in select_flags(selection.recipe).items() if name not in CHANGED_ON_THE_PAGE}
-    flags |= {"root": folder for folder in selection.source.store.folders if not origin.repo_id}
+    flags |= {"root": selection.source.store.root} if selection.source.store.folders and not origin.repo_id else {}
     flags |= {"cache_dir": settings.cache_dir} | (
         {"encoder.model": settings.encoder.model} if "encoder.model" in flags else {}
     )

@@ -19,12 +19,12 @@ QUALITY = 65
 def strips(footages: Iterable[Footage | None], height: int, cache_dir: Path | None) -> list[str | None]:
     """A data address for each, with frames of 4 by 3; or None where there is nothing to show."""
     cache, listed = Cache(cache_dir, "pictures"), list(footages)
-    keys = [footage and digest(footage.address(), height, QUALITY) for footage in listed]
-    new = {key: footage for key, footage in zip(keys, listed, strict=True) if key and footage and key not in cache}
+    keys = [digest(footage.address(), height, QUALITY) if footage else b"" for footage in listed]
+    new = {key: footage for key, footage in zip(keys, listed, strict=True) if footage and key not in cache}
     drawn = thread_map(lambda footage: _jpeg(footage, height), new.values())
     cache.update((key, jpeg) for key, jpeg in zip(new, drawn, strict=True) if jpeg)
     return [
-        "data:image/jpeg;base64," + base64.b64encode(jpeg).decode() if key and (jpeg := cache.get(key)) else None
+        "data:image/jpeg;base64," + base64.b64encode(jpeg).decode() if (jpeg := cache.get(key)) else None
         for key in keys
     ]
 

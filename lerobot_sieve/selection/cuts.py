@@ -1,6 +1,7 @@
 """Step 1 of SIEVE: cut an episode where a gripper flips between grasp and release, or else where the robot pauses."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def flips(trace: np.ndarray, swing: float) -> list[int]:
     """
     turns = _turning_points(trace, FLIP_SHARE_OF_SWING * swing) if swing > 0 else []
     crossings = []
-    for start, end in zip(turns, turns[1:], strict=False):
+    for start, end in pairwise(turns):
         progress = (trace[start : end + 1] - trace[start]) / (trace[end] - trace[start])
         crossings.append(start + int(np.argmax(progress > 0.5)))
     held: list[int] = []

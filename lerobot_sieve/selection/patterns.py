@@ -1,5 +1,7 @@
 """An episode's pattern is its primitives in order. Neighbours form transitions, and equal patterns a bucket."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 
@@ -8,7 +10,7 @@ from lerobot_sieve.selection.segments import Segments
 
 
 def occurrences(labels: np.ndarray, segments: Segments) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """How often each episode holds each primitive, and each transition. One segment alone is the transition c -> end."""
+    """How often each episode holds each primitive, and each transition. A lone segment makes c -> end."""
     owners, end = segments.owners, labels.max() + 1
     has_next = np.append(owners[1:] == owners[:-1], False)
     begins = has_next | (segments.counts[owners] == 1)
@@ -23,4 +25,4 @@ def _counted(rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
 
 def buckets_of(labels: np.ndarray, segments: Segments) -> np.ndarray:
     listed, starts = labels.tolist(), segments.starts.tolist()
-    return numbered([tuple(listed[start:end]) for start, end in zip(starts, starts[1:], strict=False)])
+    return numbered([tuple(listed[start:end]) for start, end in pairwise(starts)])

@@ -29,7 +29,9 @@ class Ranking:
     def to_bytes(self) -> bytes:
         arrays = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name != "scores"}
         file = io.BytesIO()
-        np.savez(file, **arrays, **{f"scores.{name}": values for name, values in self.scores.items()})
+        np.savez(
+            file, allow_pickle=False, **arrays, **{f"scores.{name}": values for name, values in self.scores.items()}
+        )
         return file.getvalue()
 
     @staticmethod

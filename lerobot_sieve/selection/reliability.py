@@ -42,7 +42,7 @@ def judge(gait: Gait, apart: np.ndarray) -> tuple[np.ndarray, list[str]]:
     doubt, faults = np.zeros(count), [""] * count
     if count <= MIN_PEERS:
         return np.ones(count), faults
-    # Whatever fills half of an episode's circle is a behaviour and no fault: 13 episodes, or 5% of a large neighbourhood.
+    # Whatever fills half of an episode's circle is a behaviour: 13 episodes, or 5% of a large neighbourhood.
     circle = min(max(count // 2, 2 * MIN_PEERS), max(2 * PEERS, count // 10), count - 1)
     alike, limit = np.argsort(apart + np.diag(np.full(count, np.inf)), axis=1, kind="stable")[:, :circle], CLEAN_LIMIT
     for turn in range(ROUNDS):
@@ -99,7 +99,7 @@ def _measures(gait: Gait, peers: np.ndarray) -> list[Measure]:
 
 
 def _path_gaps(paths: np.ndarray, peers: np.ndarray) -> np.ndarray:
-    """(2, 2, episodes): from the best blend of its peers' paths, and from the nearest of them; along the way, and at the end.
+    """(2, 2, episodes): from the best blend of the peers' paths and from the nearest; on the way and at the end.
 
     A rare start moves the whole path in a way that a blend can follow. A miss or a detour does not.
     """

@@ -5,11 +5,12 @@ pyarrow's own converters import pandas, which takes longer than a small selectio
 
 import json
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 STANDARD_COLUMNS = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 LANGUAGE_COLUMNS = ("language_persistent", "language_events")
 IMAGE_TYPE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])

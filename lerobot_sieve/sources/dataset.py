@@ -61,6 +61,10 @@ class Dataset:
     def video_keys(self) -> list[str]:
         return [key for key, feature in self.features.items() if feature["dtype"] == "video"]
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.array([episode.length for episode in self.episodes])
+
     def only(self, indices: Iterable[int]) -> "Dataset":
         wanted = set(indices)
         return self.with_episodes([episode for episode in self.episodes if episode.index in wanted])

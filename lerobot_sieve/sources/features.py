@@ -71,7 +71,7 @@ def value_names(feature: dict[str, Any]) -> list[str] | None:
 
 
 def channels_of(column: str, features: Features, modality: dict[str, Any]) -> list[Channel]:
-    width, groups = width_of(features[column]), {}
+    width, groups = width_of(features[column]), dict[int, str]()
     for _, group, key, part in modality_parts(modality, features):
         if key == column:
             groups |= dict.fromkeys(range(width)[part], group)
@@ -100,17 +100,20 @@ def motion_columns(features: Features, modality: dict[str, Any]) -> tuple[list[s
             continue
         if column in declared:
             found[declared[column]].append(column)
-        elif (
-            said & (NOT_MOTION_WORDS | FORCE_WORDS)
-            or (said & RATE_WORDS and not column.startswith("action"))
-            or (not feature["dtype"].startswith("float") and not column.startswith("action") and "gripper" not in said)
-        ):
+        elif _is_not_motion(column, feature["dtype"]):
             continue
         elif said & {"action", "actions", "command"}:
             found["action"].append(column)
         elif said & {"state", "states"} or said & BODY_WORDS:
             found["state"].append(column)
     return found["state"], found["action"]
+
+
+def _is_not_motion(column: str, dtype: str) -> bool:
+    """Rates and whole numbers count only as commands, or as a gripper."""
+    said, is_command = words(column), column.startswith("action")
+    is_label = not dtype.startswith("float") and "gripper" not in said
+    return bool(said & (NOT_MOTION_WORDS | FORCE_WORDS)) or (not is_command and (is_label or bool(said & RATE_WORDS)))
 
 
 def camera_keys(features: Features) -> list[str]:

@@ -80,5 +80,6 @@ def _explanation(repo_id: str, error: BaseException, status: int) -> str:
             f"The Hub refused a request for {repo_id} (HTTP {status}). Run `hf auth login` with a token that allows it."
         )
     if status:
-        return f"The Hub refused a request for {repo_id} (HTTP {status}: {getattr(error, 'server_message', None) or 'no reason given'})."
+        reason = getattr(error, "server_message", None) or "no reason given"
+        return f"The Hub refused a request for {repo_id} (HTTP {status}: {reason})."
     return f"Cannot reach the Hub for {repo_id}. Check the connection, and run this again."

@@ -1,22 +1,20 @@
 """Find each episode's rows. Where rows and metadata disagree on a length, a task or a type, the rows are right."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.errors import SieveError, abridged
-from lerobot_sieve.progress import say, track
+from lerobot_sieve.progress import track
 from lerobot_sieve.sources import columns
 from lerobot_sieve.sources.dataset import RAGGED, Dataset, Episode
-from lerobot_sieve.sources.features import Features, motion_columns, value_names, width_of
+from lerobot_sieve.sources.features import Features, width_of
+from lerobot_sieve.sources.true_features import Layout, kind_of, true_features
 from lerobot_sieve.threads import thread_map
-from lerobot_sieve.video.pictures import image_frames
 
 GRID_TOLERANCE = 1e-4
-Layout = tuple[str, tuple[int, ...]]  # A column's dtype and shape.
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ def inspect_rows(dataset: Dataset) -> Dataset:
         others = set(filter(dataset.data_template.pattern().fullmatch, dataset.store.names)) - scans.keys()
         scans |= _scan_all(dataset, others)
         homes = _homes(dataset, scans)
-    features = _true_features(dataset, {name: scan for name, scan in scans.items() if isinstance(scan, Scan)})
+    features = true_features(dataset, {n: s.layouts for n, s in scans.items() if isinstance(s, Scan) and s.row_count})
     episodes, broken, text_rule = [], {}, _TaskTexts(dataset)
     for episode in dataset.episodes:
         try:
@@ -159,8 +157,8 @@ def _located(
         if name not in scan.layouts:
             raise SieveError(f"{file} lacks the column {name}")
         dtype, shape = scan.layouts[name]
-        if _kind(dtype) != _kind(feature["dtype"]) or (
-            feature["shape"] != RAGGED and _kind(dtype) == "number" and np.prod(shape) != width_of(feature)
+        if kind_of(dtype) != kind_of(feature["dtype"]) or (
+            feature["shape"] != RAGGED and kind_of(dtype) == "number" and np.prod(shape) != width_of(feature)
         ):
             raise SieveError(f"{file}: {name} is {dtype} {list(shape)}, not {feature['dtype']} {feature['shape']}")
     frames = scan.standard["frame_index"][rows] if "frame_index" in scan.standard else np.arange(len(rows))
@@ -180,73 +178,3 @@ def _located(
         rows=range(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows,
         times=None if (np.abs(times - grid) < GRID_TOLERANCE + grid * 1e-7).all() else times,
     )
-
-
-def _kind(dtype: str) -> str:
-    return {"image": "image", "string": "text", "language": "text"}.get(dtype, "number")
-
-
-def _true_features(dataset: Dataset, scans: dict[str, Scan]) -> Features:
-    filled = {name: scan for name, scan in scans.items() if scan.row_count}
-    if not filled:
-        return dataset.features
-    seen: dict[str, Counter[Layout]] = defaultdict(Counter)
-    for scan in filled.values():
-        for name, layout in scan.layouts.items():
-            seen[name][layout] += 1
-    features = {}
-    for name, declared in (dataset.features | {name: {} for name in seen if name not in dataset.features}).items():
-        if declared.get("dtype") == "video":
-            features[name] = declared
-        elif name not in seen or (not declared and seen[name].total() < len(filled)):
-            say(
-                f"Leaving out the column {name}: "
-                + ("only some files have it." if name in seen else "it has no values.")
-            )
-        else:
-            features[name] = _true_feature(name, declared, seen[name])
-            if features[name]["dtype"] == "image":
-                file = next(file for file, scan in filled.items() if scan.layouts.get(name, ("",))[0] == "image")
-                features[name] |= _picture_shape(dataset, name, file, declared)
-    for name in (name for group in motion_columns(dataset.features, dataset.modality) for name in group):
-        if name in features and features[name]["shape"] == RAGGED != dataset.features[name]["shape"]:
-            # Motion has one width, so the files that differ are broken rather than the column ragged.
-            shapes = [shape for (_, shape), _ in seen[name].most_common() if list(shape) != RAGGED]
-            features[name] = {**dataset.features[name], "dtype": features[name]["dtype"]}
-            if shapes and width_of(features[name]) not in map(np.prod, shapes):
-                features[name] |= {"shape": list(shapes[0]), "names": None}
-    return features
-
-
-def _true_feature(name: str, declared: dict[str, Any], layouts: Counter[Layout]) -> dict[str, Any]:
-    if name in columns.LANGUAGE_COLUMNS:
-        return {"dtype": "language", "shape": [1], "names": None}
-    dtype, shape = layouts.most_common(1)[0][0]
-    if _kind(dtype) == "number":
-        numeric = [layout for layout in layouts if _kind(layout[0]) == "number"]
-        dtype = np.result_type(*(layout[0] for layout in numeric)).name
-        shapes = {layout[1] for layout in numeric}
-        shape = tuple(RAGGED) if len(shapes) > 1 and all(len(shape) == 1 for shape in shapes) else shape
-    feature = {"names": None, **declared, "dtype": dtype, "shape": list(shape)}
-    if declared.get("shape") != feature["shape"] and dtype != "image" and value_names(feature) is None:
-        feature["names"] = None
-    return feature
-
-
-def _picture_shape(dataset: Dataset, name: str, file: str, declared: dict[str, Any]) -> dict[str, Any]:
-    image = dataset.store.first_row(file)[name][0].as_py() or {}
-    frame = next(image_frames([image.get("bytes") or dataset.store.path(image.get("path") or name).read_bytes()]))
-    return picture_shape(declared, frame.height, frame.width)
-
-
-def picture_shape(declared: dict[str, Any], height: int, width: int) -> dict[str, Any]:
-    """A camera's true shape, with the axis names by which lerobot tells channels-last from channels-first."""
-    shape = declared.get("shape") or []
-    channels = 1 if shape in ([height, width, 1], [1, height, width]) else 3
-    if shape == [channels, height, width]:
-        return {"shape": shape, "names": ["channels", "height", "width"]}
-    is_named = declared.get("names") in (["height", "width", "channel"], ["height", "width", "channels"])
-    return {
-        "shape": [height, width, channels],
-        "names": declared["names"] if is_named else ["height", "width", "channels"],
-    }

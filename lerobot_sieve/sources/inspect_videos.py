@@ -8,7 +8,7 @@ from itertools import pairwise
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.progress import track
 from lerobot_sieve.sources.dataset import Dataset, Episode
-from lerobot_sieve.sources.inspect_rows import picture_shape
+from lerobot_sieve.sources.true_features import picture_shape
 from lerobot_sieve.threads import thread_map
 from lerobot_sieve.video.files import VideoFacts, probe
 
@@ -25,7 +25,7 @@ def inspect_videos(dataset: Dataset, cameras: Iterable[str]) -> Dataset:
 
     dataset.store.fetch(files)
     facts = dict(zip(files, list(track(thread_map(probed, files), "Checking videos", len(files))), strict=True))
-    features, broken = dict(dataset.features), {}
+    features, broken = dict(dataset.features), dict[int, str]()
     for key in new:
         found = [facts[episode.videos[key].file] for episode in dataset.episodes]
         sizes = Counter((video.height, video.width) for video in found if isinstance(video, VideoFacts))
@@ -56,7 +56,7 @@ def _sharing_footage(dataset: Dataset, camera: str) -> dict[int, str]:
     by_file = defaultdict(list)
     for episode in dataset.episodes:
         by_file[episode.videos[camera].file].append(episode)
-    broken = {}
+    broken: dict[int, str] = {}
     for file, episodes in by_file.items():
         for earlier, later in pairwise(sorted(episodes, key=lambda episode: episode.videos[camera].start)):
             if (later.videos[camera].start - earlier.videos[camera].start) * dataset.fps < earlier.length - 0.5:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -58,13 +59,13 @@ def carried_files(dataset: Dataset) -> dict[str, bytes]:
 def stored_camera_stats(dataset: Dataset, cameras: Iterable[str]) -> dict[tuple[int, str], Stats]:
     """By episode and camera. Those that are absent or malformed are left for the writer to measure."""
     store, keys, found = dataset.store, list(cameras), {}
-    records = []
+    records: list[dict[str, Any]] = []
     try:
         if keys and dataset.data_template and dataset.info:
             names = ["episode_index", *(f"stats/{key}/{moment}" for key in keys for moment in MOMENTS)]
             for row in (row for file in episode_tables(store) for row in store.table(file, names).to_pylist()):
-                stats = {key: {moment: row.get(f"stats/{key}/{moment}") for moment in MOMENTS} for key in keys}
-                records.append({"episode_index": row["episode_index"], "stats": stats})
+                stored = {key: {moment: row.get(f"stats/{key}/{moment}") for moment in MOMENTS} for key in keys}
+                records.append({"episode_index": row["episode_index"], "stats": stored})
         elif keys and "meta/episodes_stats.jsonl" in store.names:
             records = store.json_lines("meta/episodes_stats.jsonl")
     except SieveError:

@@ -1,4 +1,4 @@
-"""Run lerobot-train itself, with four of the names that it looks up replaced: its datasets, sampler, policy and processors."""
+"""Run lerobot-train itself, with its makers of datasets, sampler, policy and processors replaced."""
 
 import copy
 import sys
@@ -66,7 +66,8 @@ class MixTraining:
         joined = config.policy.type in MASKED_POLICIES
         if not joined:
             say(
-                f"{config.policy.type} takes no mask, so it trains on the shared values alone and cannot drive the robot by itself."
+                f"{config.policy.type} takes no mask, "
+                "so it trains on the shared values alone and cannot drive the robot by itself."
             )
         self.mix, self.config = LeRobotMix(training, joined), config
         return self.mix, held_out and LeRobotMix(held_out, joined)
@@ -77,12 +78,14 @@ class MixTraining:
         chunk_size, fitting = self.mix.chunk_size, self.mix.share_holding(self.mix.chunk_size)
         if fitting < 1:
             say(
-                f"{1 - fitting:.0%} of the human frames are in clips shorter than this policy's chunk. Mix with --chunk_size={chunk_size} to use them in full."
+                f"{1 - fitting:.0%} of the human frames are in clips shorter than this policy's chunk. "
+                f"Mix with --chunk_size={chunk_size} to use them in full."
             )
         if fitting < 0.5:  # Otherwise a few long clips would get all the human draws.
             if self.config.policy.type not in MASKED_POLICIES:
                 raise SieveError(
-                    f"{self.config.policy.type} needs human clips of {chunk_size} frames. Mix again with --chunk_size={chunk_size}."
+                    f"{self.config.policy.type} needs human clips of {chunk_size} frames. "
+                    f"Mix again with --chunk_size={chunk_size}."
                 )
             say("So chunks may run past the end of a clip, and those steps get no loss.")
             chunk_size = min(chunk_size, self.mix.recipe["settings"]["chunk_size"])
@@ -103,7 +106,8 @@ class MixTraining:
             or getattr(cfg, "max_state_dim", state_width) < state_width
         ):
             raise SieveError(
-                f"{cfg.type} is too narrow for {action_width} actions and {state_width} states. Use {', '.join(MASKED_POLICIES)}."
+                f"{cfg.type} is too narrow for {action_width} actions and {state_width} states. "
+                f"Use {', '.join(MASKED_POLICIES)}."
             )
         else:
             policy = make_policy(cfg=cfg, **kwargs)
@@ -133,7 +137,8 @@ class MixTraining:
         must_grow = (cfg.max_state_dim, cfg.max_action_dim) != (state_width, action_width)
         if must_grow and (self.config.peft is not None or cfg.use_peft):
             raise SieveError(
-                f"A PEFT adapter cannot record a wider {cfg.type}. Train briefly without --peft, then adapt that checkpoint."
+                f"A PEFT adapter cannot record a wider {cfg.type}. Train briefly without --peft, "
+                "then adapt that checkpoint."
             )
         policy = make_policy(cfg=cfg, **kwargs)
         if must_grow:

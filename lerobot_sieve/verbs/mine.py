@@ -1,149 +1,39 @@
 """`mine`: find the windows of a pool that move like a robot's demonstrations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lerobot_sieve.cache import Cache
 from lerobot_sieve.encoders.flow import DIRECTIONS, measure_flow
 from lerobot_sieve.encoders.sentences import embed_sentences
 from lerobot_sieve.errors import SieveError, abridged
-from lerobot_sieve.hands.kinematics import Kinematics, joint_columns
+from lerobot_sieve.hands.kinematics import joint_columns
 from lerobot_sieve.hands.tracks import Tracks, tracks_of
 from lerobot_sieve.mining import rerank
 from lerobot_sieve.mining.cascade import Language, recall_and_rank
-from lerobot_sieve.mining.coverage import COVERED_SHARE, uncovered_moments
-from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool import Pool
 from lerobot_sieve.mining.queries import Queries, queries_of
-from lerobot_sieve.mining.rank import DISTANCES
-from lerobot_sieve.mining.windows import RATE, STEPS
+from lerobot_sieve.mining.windows import RATE
 from lerobot_sieve.progress import say, track
-from lerobot_sieve.recipes import Recipe, make_recipe, read_recipe, write_recipe
+from lerobot_sieve.recipes import make_recipe, read_recipe
 from lerobot_sieve.selection.ranking import members_of, numbered
 from lerobot_sieve.settings import MineSettings
-from lerobot_sieve.sources.columns import from_numpy, from_texts, table_of
 from lerobot_sieve.sources.corpora import DatasetCorpus, open_corpus
 from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import Source, refuse_broken
 from lerobot_sieve.sources.recordings import Corpus, LeftOut
 from lerobot_sieve.verbs.index import stored_sentences
-from lerobot_sieve.verbs.manifests import human_corpus, write_robot
-from lerobot_sieve.writers.atomic import check_destination, staged
-from lerobot_sieve.writers.pool import read_location, read_pool, stored_pose_index, write_location
+from lerobot_sieve.verbs.manifests import human_corpus
+from lerobot_sieve.verbs.mined import Anchors, Mined
+from lerobot_sieve.writers.atomic import check_destination
+from lerobot_sieve.writers.pool import read_location, read_pool, stored_pose_index
 
 FINALISTS_PER_MATCH = 2
-
-
-@dataclass(frozen=True)
-class Anchors:
-    """The robot's episodes."""
-
-    names: list[str]
-    indices: np.ndarray
-    tasks: list[str]
-    fps: np.ndarray
-    lengths: np.ndarray
-
-
-@dataclass(frozen=True, repr=False)
-class Mined:
-    robot: Corpus
-    human: Corpus | None
-    anchors: Anchors
-    queries: Queries
-    pool: Pool
-    found: Matches
-    is_matched: np.ndarray  # For each query, whether the pool has a match, even one that --keep had no room for.
-    stage_counts: dict[str, int]
-    recipe: Recipe
-    cache_dir: Path | None
-
-    @cached_property
-    def matches(self) -> pa.Table:
-        """A row for each match that survives."""
-        found, episodes = self.found, self.queries.episodes[self.found.queries]
-        anchor = {
-            "anchor_episode": self.anchors.indices[episodes],
-            "anchor_frame": self._anchor_frames(0)[found.queries],
-        }
-        scores = {name: getattr(found, name) for name in ("pose_distance", "language_similarity", "recall_score")}
-        scores |= {f"{name}_distance": found.distances[:, at] for at, name in enumerate(DISTANCES)}
-        scores |= {name: getattr(found, name) for name in ("rank_score", "flow_similarity", "quality")}
-        return table_of(
-            anchor | self._human_columns(found.starts) | {k: v.astype(np.float32) for k, v in scores.items()}
-        )
-
-    @cached_property
-    def windows(self) -> pa.Table:
-        """A row for each distinct window that was mined."""
-        best, weights = self.found.windows()
-        tasks = from_texts(self.anchors.tasks).take(from_numpy(self.queries.episodes[self.found.queries[best]]))
-        return table_of(self._human_columns(self.found.starts[best]) | {"weight": weights, "anchor_task": tasks})
-
-    @cached_property
-    def coverage(self) -> pa.Table:
-        """A row for each of the robot's tasks."""
-        tasks = numbered(self.anchors.tasks)
-        asked, matched = (
-            np.bincount(tasks[self.queries.episodes], w, tasks.max() + 1).astype(int) for w in (None, self.is_matched)
-        )
-        names = from_texts(list(dict.fromkeys(self.anchors.tasks)))
-        return table_of(
-            {
-                "task": names,
-                "queries": asked,
-                "matched": matched,
-                "covered": matched >= np.maximum(COVERED_SHARE * asked, 1),
-            }
-        )
-
-    @cached_property
-    def uncovered(self) -> pa.Table:
-        """A row for each stretch of the robot's motion that nothing matches."""
-        episodes, first, last = uncovered_moments(
-            self.queries.episodes, self._anchor_frames(0), self._anchor_frames(STEPS), self.is_matched
-        ).T
-        tasks = from_texts(self.anchors.tasks).take(from_numpy(episodes))
-        return table_of(
-            {"anchor_episode": self.anchors.indices[episodes], "task": tasks, "first_frame": first, "last_frame": last}
-        )
-
-    def write(self, output_dir: str | Path) -> Path:
-        from lerobot_sieve.report.mining import mining_page
-
-        human_folders = self.human.folders if self.human else []
-        with staged(Path(output_dir), [*self.robot.folders, *human_folders], "--output_dir") as folder:
-            for name in ("matches", "windows", "coverage", "uncovered"):
-                pq.write_table(getattr(self, name), folder / f"{name}.parquet")
-            write_recipe(folder / "recipe.json", self.recipe)
-            write_location(folder, human_folders)
-            if isinstance(self.robot, DatasetCorpus) and isinstance(self.robot.hands.landmarks, Kinematics):
-                write_robot(folder, self.robot.hands.landmarks)
-            (folder / "report.html").write_text(mining_page(self), encoding="utf-8")
-        return Path(output_dir).expanduser()
-
-    def _anchor_frames(self, steps_later: int) -> np.ndarray:
-        return np.rint((self.queries.steps + steps_later) * self.anchors.fps[self.queries.episodes] / RATE).astype(
-            np.int64
-        )
-
-    def _human_columns(self, starts: np.ndarray) -> dict[str, Any]:
-        pool, episodes = self.pool, self.pool.episode_of(starts)
-        scale, taken = pool.fps[episodes] / RATE, from_numpy(episodes)
-        return {
-            "source": from_texts(pool.names).take(taken),
-            "start_frame": np.rint(pool.step_in_episode(starts) * scale).astype(np.int64),
-            "length": np.rint(STEPS * scale).astype(np.int64),
-            "source_length": pool.lengths[episodes],
-            "instruction": from_texts(pool.instructions).take(taken),
-        }
 
 
 def mine(

@@ -52,7 +52,10 @@ def mix(
     format: str = "v3.0",
     **settings: Any,
 ) -> Mixed:
-    """`mined` is a folder made by `mine`, or a published manifest as OWNER/NAME[@REVISION]. `settings` are MixSettings' fields."""
+    """`mined` is a folder made by `mine`, or a published manifest as OWNER/NAME[@REVISION].
+
+    `settings` are the fields of MixSettings.
+    """
     asked, manifest = MixSettings(**settings), _open_manifest(mined)
     if format not in FORMATS:
         raise unknown_name("--format", format, FORMATS)
@@ -189,7 +192,8 @@ def _human_clips(
             yield HumanClip(recording.name, frames[rows], recording.instruction, task, values, quality)
     if unused:
         say(
-            f"Leaving out {unused} human episodes that do not show all the robot's hands for a chunk of {chunk_size} frames."
+            f"Leaving out {unused} human episodes that do not show all the robot's hands for a chunk of "
+            f"{chunk_size} frames."
         )
 
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lerobot_sieve.cache import Cache, digest
+from lerobot_sieve.cache import Cache, cache_folder, digest
 from lerobot_sieve.errors import SieveError, abridged
 from lerobot_sieve.mix_columns import IS_HUMAN
 from lerobot_sieve.progress import say
 from lerobot_sieve.selection import baselines
+from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.ranking import Ranking, numbered, pinned_first
 from lerobot_sieve.settings import EncoderSettings, SelectSettings
 from lerobot_sieve.sources.dataset import Dataset
@@ -18,7 +19,6 @@ from lerobot_sieve.sources.inspect_rows import inspect_rows
 from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import Source, open_dataset, refuse_broken
 from lerobot_sieve.verbs.selection import Selection
-from lerobot_sieve.writers.atomic import check_apart
 
 if TYPE_CHECKING:
     from lerobot_sieve.encoders.segments import Encoder
@@ -62,8 +62,8 @@ def select(
 def select_from(
     source: Dataset, settings: SelectSettings, encoder: "Encoder | None" = None, embeddings: "Embeddings | None" = None
 ) -> Selection:
-    if settings.cache_dir and any(Path(settings.cache_dir).resolve().is_relative_to(f) for f in source.store.folders):
-        check_apart(Path(settings.cache_dir), source.store.folders, "--cache_dir")
+    if any(cache_folder(settings.cache_dir).resolve().is_relative_to(folder) for folder in source.store.folders):
+        raise SieveError("The cache would lie inside the source, which is never written to. Pass another --cache_dir.")
     if IS_HUMAN in source.features:
         raise SieveError(
             "This is a mix, whose weights a subset would falsify. Select from the robot's dataset, then mix."
@@ -75,13 +75,10 @@ def select_from(
             dataset = inspect_rows(dataset)
             dataset = inspect_videos(dataset, dataset.video_keys)
             refuse_broken(dataset, settings.skip_broken)
-        lengths = np.array([episode.length for episode in dataset.episodes])
-        is_random = settings.method == "random"
-        ranking = (
-            baselines.rank_at_random(len(lengths), settings.seed)
-            if is_random
-            else baselines.rank_shortest(lengths, _tasks(dataset))
-        )
+        if settings.method == "random":
+            ranking = baselines.rank_at_random(len(dataset.episodes), settings.seed)
+        else:
+            ranking = baselines.rank_shortest(dataset.lengths, _tasks(dataset))
         ranking = replace(ranking, order=pinned_first(ranking.order, _pinned(dataset, settings)))
     else:
         from lerobot_sieve.verbs.describing import describe
@@ -90,7 +87,9 @@ def select_from(
         dataset, ranking = description.dataset, _remembered_ranking(description, settings)
     if (settings.keep_episodes or 0) > len(dataset.episodes):
         say(f"--keep_episodes={settings.keep_episodes} is more than there are: keeping all {len(dataset.episodes)}.")
-    return Selection(source, dataset, ranking, settings, description)
+    return Selection(
+        source, dataset, ranking, settings, kept_count(settings, dataset.lengths[ranking.order]), description
+    )
 
 
 def _eligible(dataset: Dataset, settings: SelectSettings) -> Dataset:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from lerobot_sieve.errors import unknown_name
 from lerobot_sieve.recipes import DATASET_RECIPE, SELECTION_TABLE, Recipe, make_recipe, write_recipe
+from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.ranking import Ranking
 from lerobot_sieve.selection.reasons import PINNED, nearest_kept, reasons
 from lerobot_sieve.settings import FORMATS, Budget, SelectSettings
@@ -27,8 +28,6 @@ from lerobot_sieve.writers.subset import write_subset
 if TYPE_CHECKING:
     from lerobot_sieve.verbs.describing import Description
 
-DEFAULT_KEEP = 0.5
-
 
 @dataclass(frozen=True, repr=False)
 class Selection:
@@ -36,27 +35,29 @@ class Selection:
     ranked: Dataset  # Those that competed.
     ranking: Ranking
     settings: SelectSettings
+    count: int  # How many of the ranking are kept.
     description: "Description | None" = None
 
     def __repr__(self) -> str:
-        return f"<Selection of {len(self.episodes)} of the {len(self.source.episodes)} episodes of {self.source.store.origin.name}>"
+        return f"<Selection of {self.count} of the {len(self.source.episodes)} episodes>"
 
     @cached_property
     def episodes(self) -> list[int]:
         """The source's numbers of the episodes kept, ascending."""
-        return sorted(self.ranked.episodes[at].index for at in self.ranking.order[: self._count].tolist())
+        return sorted(self.ranked.episodes[at].index for at in self.ranking.order[: self.count].tolist())
 
     def with_budget(
         self, keep: float | None = None, *, keep_episodes: int | None = None, keep_frames: float | None = None
     ) -> "Selection":
         """The same ranking, cut elsewhere. Nothing is recomputed."""
         budget = Budget(keep=keep, keep_episodes=keep_episodes, keep_frames=keep_frames)
-        return replace(self, settings=replace(self.settings, **budget.values_of(Budget)))
+        settings = replace(self.settings, **budget.values_of(Budget))
+        return replace(self, settings=settings, count=kept_count(settings, self.ranked.lengths[self.ranking.order]))
 
     @cached_property
     def table(self) -> pa.Table:
         """A row for each source episode: whether it is kept, and why."""
-        ranking, count = self.ranking, self._count
+        ranking, count = self.ranking, self.count
         indices = np.array([episode.index for episode in self.ranked.episodes])
         position = {index: at for at, index in enumerate(indices.tolist())}
         at = np.array([position.get(episode.index, -1) for episode in self.source.episodes])
@@ -118,7 +119,6 @@ class Selection:
                 self.ranked, episodes=[true.get(episode.index, episode) for episode in self.ranked.episodes]
             )
             written = replace(self, ranked=ranked)
-            vars(written)["_count"] = self._count
             write_recipe(folder / DATASET_RECIPE, self.recipe | {"format": format})
             pq.write_table(written.table, folder / SELECTION_TABLE)
             write_checksums(folder)
@@ -133,16 +133,3 @@ class Selection:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(selection_page(self), encoding="utf-8")
         return file
-
-    @cached_property
-    def _count(self) -> int:
-        settings, total = self.settings, len(self.ranking.order)
-        if settings.keep_frames is not None:
-            frames = np.cumsum([self.ranked.episodes[at].length for at in self.ranking.order.tolist()])
-            count = int(np.searchsorted(frames, settings.keep_frames * frames[-1] + 1e-6, side="right"))
-        elif settings.keep_episodes is not None:
-            count = int(settings.keep_episodes)
-        else:
-            count = int((settings.keep or DEFAULT_KEEP) * total + 0.5)
-        pinned = len(set(settings.include_episodes or ()))
-        return min(max(count, pinned, 1), total)

@@ -29,11 +29,12 @@ def verify(source: str | Path, *, revision: str | None = None) -> str:
         problems = list(_loading_problems(listing)) if can_load else []
     if problems:
         more = [f"and {len(problems) - SHOWN_PROBLEMS} more"] if len(problems) > SHOWN_PROBLEMS else []
-        lead = f"{store.origin.name} is not sound. `lerobot-sieve select --keep=1 --method=random` rewrites an untidy dataset."
+        lead = f"{store.origin.name} is not sound. If it is only untidy, `select --keep=1 --method=random` rewrites it."
         raise SieveError("\n  ".join([lead, *problems[:SHOWN_PROBLEMS], *more]))
     why_not = "it needs Python 3.12" if listing.is_v3 else "it reads only v3.0"
     loaded = "lerobot loads its frames" if can_load else f"lerobot was not tried, as {why_not}"
-    return f"{store.origin.name} is sound: {len(listing.episodes)} episodes, {listing.info['total_frames']:,} frames; {loaded}."
+    size = f"{len(listing.episodes)} episodes, {listing.info['total_frames']:,} frames"
+    return f"{store.origin.name} is sound: {size}; {loaded}."
 
 
 def static_problems(store: Store) -> list[str]:

@@ -64,8 +64,7 @@ def rate_of(stream: VideoStream) -> float:
 
 def packets_from(stream: VideoStream, seconds: float) -> Iterator[av.Packet]:
     """Packets in decoding order, from a keyframe at or before this time."""
-    container = stream.container
-    assert isinstance(container, av.container.InputContainer)
+    container = _container_of(stream)
     container.seek((stream.start_time or 0) + int(seconds / tick_of(stream)), stream=stream)
     for packet in container.demux(stream):
         if packet.size:
@@ -78,7 +77,9 @@ def probe(path: Path) -> VideoFacts:
     """Read the header and the last keyframe group, which a truncated file lacks."""
     stream = open_stream(path)
     rate, tick = rate_of(stream), tick_of(stream)
-    declared = float(stream.duration * tick) if stream.duration else (stream.container.duration or 0) / av.time_base
+    declared = (
+        float(stream.duration * tick) if stream.duration else (_container_of(stream).duration or 0) / av.time_base
+    )
     with naming_failures(path):
         tail = list(packets_from(stream, declared + 1))
     end = max((packet.pts or 0) + (packet.duration or int(1 / rate / tick)) for packet in tail) if tail else 0
@@ -94,3 +95,8 @@ def frame_times(path: Path) -> np.ndarray:
     with naming_failures(path):
         stamps = [packet.pts or 0 for packet in packets_from(stream, 0) if not packet.is_discard]
     return np.sort(stamps) * float(tick_of(stream))
+
+
+def _container_of(stream: VideoStream) -> av.container.InputContainer:
+    assert isinstance(stream.container, av.container.InputContainer)
+    return stream.container

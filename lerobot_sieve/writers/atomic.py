@@ -41,7 +41,7 @@ def exclusively(lock_file: Path, what: Path) -> Iterator[None]:
 
 @contextmanager
 def staged(folder: Path, sources: Iterable[Path], flag: str) -> Iterator[Path]:
-    """Yields a hidden folder beside the destination, and renames it on success. A killed run's is cleared by the next."""
+    """A hidden folder beside the destination, renamed on success. A killed run's is cleared by the next."""
     folder = check_destination(folder, sources, flag).resolve()
     workspace = folder.with_name(f".{folder.name}.partial")
     workspace.mkdir(parents=True, exist_ok=True)

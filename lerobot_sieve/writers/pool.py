@@ -129,7 +129,7 @@ def stored_pose_index(folder: Path, pool: Pool, fingers: np.ndarray) -> faiss.In
         (folder / "poses").mkdir(exist_ok=True)
         partial = folder / f"poses/.{label}-{os.getpid()}.partial"
         with partial.open("wb") as file:  # Through Python, so that a full disk is an OSError.
-            faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+            file.write(faiss.serialize_index(index).data)
         partial.replace(folder / f"poses/{label}-{trained_on:012d}-{count:012d}.faiss")
         for file_of_smaller_pool in (path for path in earlier if int(path.stem.split("-")[2]) < count):
             file_of_smaller_pool.unlink(missing_ok=True)

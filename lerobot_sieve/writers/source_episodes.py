@@ -86,8 +86,10 @@ class SourceEpisodes:
             return None  # Depth is not on the scale of colour, and lerobot loads it without statistics.
         count = max(1, min(8, MEASURED_FRAMES // len(self.dataset.episodes)))
         rows = np.unique(np.linspace(0, episode.length - 1, count).astype(int))
-        is_video = isinstance(footage, Clip)
-        frames = footage.frames(rows) if is_video else image_frames(footage[int(row)]["bytes"].as_py() for row in rows)
+        if isinstance(footage, Clip):
+            frames = footage.frames(rows)
+        else:
+            frames = image_frames([footage[row]["bytes"].as_py() for row in rows.tolist()])
         try:
             return picture_stats(to_arrays(frames))
         except SieveError as error:

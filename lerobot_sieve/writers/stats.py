@@ -60,7 +60,7 @@ class ColumnStats:
             whole = np.nan_to_num(
                 np.hstack([summarise(rows[:, at : at + step]) for at in range(0, rows.shape[1], step)])
             )
-        # Readers of v2.1 pool the episodes' statistics. Where an episode has none, the dataset's leave that result alone.
+        # Readers of v2.1 pool the episodes' statistics. Filling gaps with the dataset's leaves that unchanged.
         each = np.stack(self._summaries)
         each = np.where(np.isnan(each), whole, each)
         total = {name: whole[at].reshape(self._shape) for at, name in enumerate(SUMMARY_NAMES)}

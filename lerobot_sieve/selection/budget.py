@@ -1,0 +1,19 @@
+"""Where a budget cuts a ranking."""
+
+import numpy as np
+
+from lerobot_sieve.settings import SelectSettings
+
+DEFAULT_KEEP = 0.5
+
+
+def kept_count(settings: SelectSettings, ranked_lengths: np.ndarray) -> int:
+    """At least one episode and all that are pinned, and at most all."""
+    if settings.keep_frames is not None:
+        frames = np.cumsum(ranked_lengths)
+        count = int(np.searchsorted(frames, settings.keep_frames * frames[-1] + 1e-6, side="right"))
+    elif settings.keep_episodes is not None:
+        count = int(settings.keep_episodes)
+    else:
+        count = int((settings.keep or DEFAULT_KEEP) * len(ranked_lengths) + 0.5)
+    return min(max(count, len(set(settings.include_episodes or ())), 1), len(ranked_lengths))
