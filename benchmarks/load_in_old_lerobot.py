@@ -4,7 +4,7 @@
 # ///
 """Load v2.1 datasets, frames included, in the lerobot that openpi's generation uses. uv gives this its own environment.
 
-uv run --script benchmarks/load_in_old_lerobot.py FOLDER...
+./run --script benchmarks/load_in_old_lerobot.py FOLDER...
 """
 
 import sys

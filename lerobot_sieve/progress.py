@@ -29,6 +29,6 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         for item in items:
             yield item
             bar.advance(task_id)
-            if not console.is_terminal and (task.elapsed or 0) > last_line + LOG_LINE_SECONDS:
+            if not console.is_terminal and task.time_remaining and (task.elapsed or 0) > last_line + LOG_LINE_SECONDS:
                 last_line = task.elapsed or 0
-                say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining or 0:.0f} s left")
+                say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining:.0f} s left")

@@ -187,8 +187,7 @@ def test_egodex_instructions():
 def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp_path, monkeypatch):
     monkeypatch.setattr(pose_index, "MAX_EXACT_KEYS", 0)
     monkeypatch.setattr(pool_files, "MAX_EXACT_KEYS", 0)
-    monkeypatch.setattr(pose_index, "PROBES", 1)
-    monkeypatch.setattr(pose_index, "TRAINING_KEYS_PER_LIST", 2)
+    monkeypatch.setattr(pose_index, "FEWEST_LISTS", 2)
     root, pool, points = (
         tmp_path / "humans",
         tmp_path / "pool",

@@ -253,3 +253,10 @@ def test_degenerate_datasets_have_an_answer(tmp_path, case, method):
     assert len(selection.episodes) == max(1, len(lengths) // 2)
     assert all(selection.table["reason"].to_pylist())
     assert "is sound" in lerobot_sieve.verify(selection.write(tmp_path / "out"))
+
+
+@pytest.mark.parametrize("method", ["sieve", "paper"])
+def test_a_dataset_with_only_a_camera_has_an_answer(v2, tmp_path, method):
+    in_rows(lambda table: table.drop_columns(["action", "observation.state"]))(v2)
+    selection = lerobot_sieve.select(v2, method=method, encoder=MeanColours())
+    assert "3 episodes" in lerobot_sieve.verify(selection.write(tmp_path / "out"))

@@ -7,7 +7,8 @@ from lerobot_sieve.mining.pool import Pool
 from lerobot_sieve.mining.windows import KEY_STRIDE
 
 MAX_EXACT_KEYS = 100_000
-KEYS_PER_LIST, TRAINING_KEYS_PER_LIST, PROBES = 2000, 40, 24
+KEYS_PER_LIST, TRAINING_KEYS_PER_LIST, FEWEST_LISTS = 2000, 40, 256
+PROBES_PER_VALUE = 1.4  # The neighbours of a two-handed pose spread over more lists.
 KEYS_PER_BATCH = 2**20
 
 
@@ -16,11 +17,11 @@ def build_pose_index(pool: Pool, fingers: np.ndarray, exact: bool = False) -> fa
     if exact or len(keys) <= MAX_EXACT_KEYS:
         index = faiss.index_factory(width, "IDMap,Flat")
     else:
-        lists = max(len(keys) // KEYS_PER_LIST, 8 * PROBES)
+        lists = max(len(keys) // KEYS_PER_LIST, FEWEST_LISTS)
         index = faiss.index_factory(width, f"IVF{lists},SQfp16")
         assert isinstance(index, faiss.IndexIVF)
-        index.cp.niter, index.nprobe = 10, PROBES
-        sample = np.sort(np.random.default_rng(0).choice(keys, TRAINING_KEYS_PER_LIST * lists, replace=False))
+        index.cp.niter, index.nprobe = 10, round(PROBES_PER_VALUE * width)
+        sample = np.sort(np.random.default_rng(0).choice(keys, min(len(keys), TRAINING_KEYS_PER_LIST * lists), replace=False))
         index.train(pool.frames.poses(sample * KEY_STRIDE, fingers))
     extend_pose_index(index, pool, fingers, 0)
     return index

@@ -26,6 +26,9 @@ def inspect_videos(dataset: Dataset, cameras: Iterable[str]) -> Dataset:
     dataset.store.fetch(files)
     facts = dict(zip(files, list(track(thread_map(probed, files), "Checking videos", len(files))), strict=True))
     features, broken = dict(dataset.features), dict[int, str]()
+    for key in set(dataset.video_keys) - {*new, *dataset.inspected_cameras}:  # The listing tells this much for free.
+        files_of = {episode.index: episode.videos[key].file for episode in dataset.episodes}
+        broken |= {index: f"{file} is missing" for index, file in files_of.items() if file not in dataset.store.names}
     for key in new:
         found = [facts[episode.videos[key].file] for episode in dataset.episodes]
         sizes = Counter((video.height, video.width) for video in found if isinstance(video, VideoFacts))
