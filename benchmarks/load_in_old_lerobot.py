@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11,<3.13"
-# dependencies = ["lerobot==0.3.3", "datasets==3.6.0"]
+# dependencies = ["lerobot==0.3.3", "datasets==3.6.0", "av<16"]
 # ///
 """Load v2.1 datasets, frames included, in the lerobot that openpi's generation uses. uv gives this its own environment.
 

@@ -34,13 +34,14 @@ def main(folder: Path) -> None:
             "random": shuffled,
             "language alone": shuffled[np.argsort(-language[shuffled].round(4), kind="stable")],
         }
-        for stage, cosines in (("pose alone", 0 * language), ("recall", language)):
+        for stage, cosines in (("pose alone", 0 * language), ("both, fused", language)):
             recall = Recall(
                 pool, build_pose_index(pool, fingers), fingers, pool.searchable(fingers.any(1)), cosines, 100
             )
             picks[stage] = pool.episode_of_key[recall(pose).keys[0]]
         for stage, episodes in picks.items():
             found.setdefault(stage, []).extend((episode, pool.names[at]) for at in episodes[:TOP])
+        found.setdefault("recall", []).extend((episode, pool.names[at]) for at in picks["both, fused"])
     for stage, mined in (("rank", ranked), ("re-rank", reranked), ("re-rank and the quality cut", default)):
         found[stage] = list(
             zip(mined.matches["anchor_episode"].to_pylist(), mined.matches["source"].to_pylist(), strict=True)

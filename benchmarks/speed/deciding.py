@@ -100,7 +100,7 @@ def allocation(_: Path) -> None:
         plain,
     )
     # apricot has no weights, so both run without.
-    for count in (1000, 20_000):
+    for count in (100, 3000):  # The first compiles apricot.
         amounts, buckets, _ = amounts_of(count)
         matrix = sparse.csr_matrix((amounts.data, amounts.indices.astype(np.int32), amounts.indptr.astype(np.int32)))
         lazy = in_python(lambda: FeatureBasedSelection(count // 2, "log", optimizer="lazy").fit(matrix)).seconds

@@ -1,5 +1,7 @@
 """Decoding, encoding, writing, and the whole of `select`."""
 
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -51,37 +53,37 @@ def frames(folder: Path) -> None:
 
 
 def writing(folder: Path) -> None:
-    from lerobot.datasets.dataset_tools import delete_episodes
-    from lerobot.datasets.lerobot_dataset import LeRobotDataset
-
     def halved(root: Path) -> Timed:
         return command(
             "lerobot-sieve", "select", f"--root={root}", "--method=random", f"--new_root={fresh(folder / 'out')}"
         )
 
+    def dropped(root: Path, count: int) -> list[int]:
+        return sorted(set(range(count)) - set(lerobot_sieve.select(root, method="random").episodes))
+
     small = robot_dataset(folder, 40, 200, VGA)
-    dropped = sorted(set(range(40)) - set(lerobot_sieve.select(small, method="random").episodes))
-    stock = in_python(
-        lambda: delete_episodes(LeRobotDataset("a/b", root=small), dropped, fresh(folder / "out"), "a/c")
-    ).seconds
+    script = [os.environ.get("UV", "uv"), "run", "--script", Path(__file__).with_name("old_delete_episodes.py")]
+    arguments = [small, fresh(folder / "out"), *map(str, dropped(small, 40))]
+    old = float(subprocess.run([*script, *arguments], check=True, capture_output=True, text=True).stdout.split()[-1])
     size = sum(path.stat().st_size for path in small.rglob("*.mp4"))
     row(
         f"writing half of {size / 1e6:.0f} MB of AV1, whole command",
         best(lambda: halved(small)),
-        "`delete_episodes`, imported",
-        stock,
+        "lerobot 0.6.1 `delete_episodes`",
+        old,
     )
-    ours = best(lambda: in_python(lambda: lerobot_sieve.select(small, method="random").write(fresh(folder / "out"))))
-    row("the same in Python", ours, "`delete_episodes`, imported", stock)
+
+    from lerobot.datasets.dataset_tools import delete_episodes
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
     scale = round(2e9 / size)
     large = robot_dataset(folder, 40 * scale, 200, VGA)
-    ours = best(lambda: halved(large))
+    ours, others = best(lambda: halved(large)), dropped(large, 40 * scale)
     row(
         f"writing half of {scale * size / 1e9:.1f} GB, whole command",
         ours,
-        f"that `delete_episodes`, times {scale}",
-        stock * scale,
+        f"that 0.6.1 time, times {scale}",
+        old * scale,
     )
     row(
         "the same",
@@ -89,6 +91,27 @@ def writing(folder: Path) -> None:
         "`cp` of the result",
         best(lambda: command("cp", "-r", folder / "out", fresh(folder / "copy"))).seconds,
     )
+    flags = [
+        "--repo_id=a/b",
+        f"--root={large}",
+        "--new_repo_id=a/c",
+        f"--new_root={fresh(folder / 'copy')}",
+        "--operation.type=delete_episodes",
+    ]
+    row(
+        "the same",
+        ours,
+        "`lerobot-edit-dataset` 0.7.1",
+        command("lerobot-edit-dataset", *flags, f"--operation.episode_indices={others}").seconds,
+    )
+    ours = best(lambda: in_python(lambda: lerobot_sieve.select(large, method="random").write(fresh(folder / "out"))), 2)
+    stock = best(
+        lambda: in_python(
+            lambda: delete_episodes(LeRobotDataset("a/b", root=large), others, fresh(folder / "copy"), "a/c")
+        ),
+        2,
+    )
+    row("the same in Python", ours, "lerobot 0.7.1 `delete_episodes`", stock.seconds)
     fresh(folder / "copy")
 
 

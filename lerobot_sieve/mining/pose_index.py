@@ -21,7 +21,9 @@ def build_pose_index(pool: Pool, fingers: np.ndarray, exact: bool = False) -> fa
         index = faiss.index_factory(width, f"IVF{lists},SQfp16")
         assert isinstance(index, faiss.IndexIVF)
         index.cp.niter, index.nprobe = 10, round(PROBES_PER_VALUE * width)
-        sample = np.sort(np.random.default_rng(0).choice(keys, min(len(keys), TRAINING_KEYS_PER_LIST * lists), replace=False))
+        sample = np.sort(
+            np.random.default_rng(0).choice(keys, min(len(keys), TRAINING_KEYS_PER_LIST * lists), replace=False)
+        )
         index.train(pool.frames.poses(sample * KEY_STRIDE, fingers))
     extend_pose_index(index, pool, fingers, 0)
     return index

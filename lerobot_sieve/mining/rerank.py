@@ -1,7 +1,8 @@
 """Stage 3 of SiMDex: reject matches whose numbers agree while the visible motion does not.
 
-A window's descriptor is the histogram of flow directions in each of its thirds. Two are compared by cosine, and a
-match keeps the share min(1, cosine / FULL_AGREEMENT) of its quality.
+A window's descriptor is the histogram of flow directions in each of its thirds. Two are compared by cosine, once
+each histogram's mean is taken away, since noise points everywhere and would make any two look alike. A match keeps
+the share min(1, cosine / FULL_AGREEMENT) of its quality.
 """
 
 from dataclasses import replace
@@ -38,10 +39,12 @@ def descriptors(histograms: np.ndarray) -> np.ndarray:
 
 def reranked(matches: Matches, robot: np.ndarray, human: np.ndarray, count: int) -> Matches:
     """`robot` and `human` are each match's descriptors. A human clip that cannot be read is dropped."""
-    lengths = np.linalg.norm(robot, axis=1) * np.linalg.norm(human, axis=1)
+    by_phase = (side.reshape(len(side), PHASES, side.shape[1] // PHASES) for side in (robot, human))
+    a, b = ((side - side.mean(2, keepdims=True)).reshape(robot.shape) for side in by_phase)
+    lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
     # If the robot's camera shows nothing moving, as when its hand is out of view, flow has no say.
     has_say = robot.sum(1) / PHASES >= LEAST_VISIBLE_MOTION
-    cosines = np.where(has_say, (robot * human).sum(1) / lengths.clip(1e-12), np.nan)
+    cosines = np.where(has_say, (a * b).sum(1) / lengths.clip(1e-12), np.nan)
     quality = matches.quality * np.where(has_say, (cosines / FULL_AGREEMENT).clip(0, 1), 1)
     readable = replace(matches, flow_similarity=cosines, quality=quality)[np.isfinite(human).all(1)]
     return readable.best_of_each_query(-readable.quality, count)

@@ -69,7 +69,9 @@ def mix(
     )
     values = {name: getattr(chosen, name) for name in MIX_DEFAULTS}
     windows = _windows_by_source(manifest)
-    human = human_corpus(chosen.human_root, None if manifest.is_remote else manifest.root, mining["human"], mining["human"]["camera"])
+    human = human_corpus(
+        chosen.human_root, None if manifest.is_remote else manifest.root, mining["human"], mining["human"]["camera"]
+    )
     robot = open_corpus(
         source, revision, mining["settings"]["camera"], partial(joint_columns, settings=read_robot(manifest, ""))
     )

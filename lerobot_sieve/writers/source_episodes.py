@@ -41,11 +41,14 @@ class SourceEpisodes:
         return self.dataset.features | added
 
     def __iter__(self) -> Iterator[OutgoingEpisode]:
-        return thread_map(
-            lambda pair: self._outgoing(*pair), self.dataset.rows([*self._columns, "task_index", "timestamp"])
-        )
+        rows = self.dataset.rows([*self._columns, "task_index", "timestamp"])
+        # Reading packets is mostly Python, where a second thread only contends. Decoding and encoding are not.
+        return thread_map(lambda read: self._outgoing(*read), thread_map(self._with_clips, rows, workers=1))
 
-    def _outgoing(self, episode: Episode, table: pa.Table) -> OutgoingEpisode:
+    def _with_clips(self, read: tuple[Episode, pa.Table]) -> tuple[Episode, pa.Table, dict[str, Clip]]:
+        return *read, {key: read_clip(self.dataset.span(read[0], key)) for key in self.dataset.video_keys}
+
+    def _outgoing(self, episode: Episode, table: pa.Table, stored_clips: dict[str, Clip]) -> OutgoingEpisode:
         dataset = self.dataset
         columns = {name: dataset.conformed(episode, name, table[name]) for name in self._columns}
         for name, values in columns.items():
@@ -63,7 +66,7 @@ class SourceEpisodes:
             if indices is None
             else self._renumbered(indices)
         )
-        clips = {key: standing_alone(read_clip(dataset.span(episode, key)), dataset.fps) for key in dataset.video_keys}
+        clips = {key: standing_alone(clip, dataset.fps) for key, clip in stored_clips.items()}
         stats = {
             key: stats
             for key in camera_keys(dataset.features)
