@@ -40,7 +40,7 @@ def run(arguments: list[str]) -> None:
     mixes: list[Mixed] = []
 
     def write(folder: Path, version: str) -> None:
-        settings = flags.values_of(MixSettings) | {"revision": flags.revision, "format": version}
+        settings: dict[str, Any] = flags.values_of(MixSettings) | {"revision": flags.revision, "format": version}
         mixes.append(done := mix(flags.source, str(flags.mined), folder, **settings))
         show(f"Robot: {done.robot_episodes:,} episodes, {done.robot_frames:,} frames.")
         show(
