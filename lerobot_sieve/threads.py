@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,3 +26,12 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], workers: int = mi
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def single_threaded_algebra() -> AbstractContextManager[object]:
+    """For code that makes many small BLAS calls. Their threads wait by spinning, so on a busy machine such code can
+    take minutes where it needs a second. Libraries must be loaded before this is entered.
+    """
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="blas")

@@ -103,7 +103,7 @@ def test_a_small_source_is_not_enlarged_and_another_budget_loads_no_model(v2, ti
             "print(*sys.modules)"
         )
         command = [sys.executable, "-c", script, "select", f"--root={v2}", "--keep=0.3", flag]
-        loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+        loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1].split()
         assert not {"torch", "sklearn", "lerobot", "pandas", "huggingface_hub"} & set(loaded)
 
 

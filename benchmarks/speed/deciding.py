@@ -13,6 +13,7 @@ from lerobot_sieve.selection.gait import gait_of
 from lerobot_sieve.selection.patterns import buckets_of, occurrences
 from lerobot_sieve.selection.segments import Segments, reduce
 from lerobot_sieve.settings import PaperSettings, SelectSettings
+from lerobot_sieve.threads import single_threaded_algebra
 from tests.support import transcription
 
 from .inputs import arm_motion, robot_dataset
@@ -56,8 +57,9 @@ def decided(count: int, method: str) -> None:
     ).reshape(-1, 6)
 
     def work() -> None:
-        gait = gait_of(positions, positions, np.arange(count + 1) * FRAMES, counts - 1)
-        decide(reduce(features, counts), gait, tasks, np.zeros(0, int), SelectSettings(method=method))
+        with single_threaded_algebra():
+            gait = gait_of(positions, positions, np.arange(count + 1) * FRAMES, counts - 1)
+            decide(reduce(features, counts), gait, tasks, np.zeros(0, int), SelectSettings(method=method))
 
     row(f"deciding {count:,} episodes from 3,072-value features, `{method}`", in_python(work))
 

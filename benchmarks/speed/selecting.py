@@ -37,13 +37,15 @@ def encoder(folder: Path) -> None:
 def frames(folder: Path) -> None:
     from lerobot.datasets.video_utils import decode_video_frames
 
-    from lerobot_sieve.encoders.segments import segment_frames
+    from lerobot_sieve.encoders.models import find_model
+    from lerobot_sieve.encoders.segments import EncodingJob, Request, segment_frames
+    from lerobot_sieve.settings import VJEPA
     from lerobot_sieve.sources.opening import open_dataset
-    from lerobot_sieve.video.footage import pictures_of
 
     dataset, rows = open_dataset(robot_dataset(folder, 8, 200, VGA)), segment_frames(np.array([60, 140]), 200)
     footages = list(dataset.footage(CAMERA, dict.fromkeys(range(8), rows.ravel())))
-    ours = best(lambda: in_python(lambda: [pictures_of(footage, 292) for footage in footages]))
+    job = EncodingJob(find_model(VJEPA), 256, None)
+    ours = best(lambda: in_python(lambda: job.load([Request(0, 3, footage, b"") for footage in footages])))
     asked = [(f.span.path, (f.span.start + segment / FPS).tolist()) for f in footages for segment in rows]
     stock = best(
         lambda: in_python(lambda: [decode_video_frames(path, times, 1e-4, return_uint8=True) for path, times in asked]),

@@ -14,8 +14,8 @@ from lerobot_sieve.errors import SieveError
 from lerobot_sieve.progress import track
 from lerobot_sieve.sources.dataset import Dataset
 from lerobot_sieve.threads import thread_map
-from lerobot_sieve.video.footage import Footage, pictures_of
-from lerobot_sieve.video.pictures import centre_crop
+from lerobot_sieve.video.footage import Footage
+from lerobot_sieve.video.pictures import centre_crop, shrunk_like_torchvision, to_arrays
 
 FRAMES_PER_SEGMENT, PATCH = 8, 16
 RESIZE_OVER_CROP = 256 / 224  # As V-JEPA's own processor has it.
@@ -85,8 +85,9 @@ class EncodingJob:
         return np.float16 if isinstance(self.encoder, Model) else np.float32
 
     def _clips(self, request: Request) -> np.ndarray | SieveError:
+        short_side = int(self.side * RESIZE_OVER_CROP)
         try:
-            pictures = pictures_of(request.footage, int(self.side * RESIZE_OVER_CROP))
+            pictures = np.stack([shrunk_like_torchvision(p, short_side) for p in to_arrays(request.footage.frames())])
         except SieveError as error:
             return error
         shortfall = [(0, max(0, self.side - size)) for size in pictures.shape[1:3]]

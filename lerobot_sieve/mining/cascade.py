@@ -14,7 +14,7 @@ from lerobot_sieve.mining.recall import Recall, best_sketched
 from lerobot_sieve.mining.windows import KEY_STRIDE
 from lerobot_sieve.progress import track
 from lerobot_sieve.selection.ranking import members_of
-from lerobot_sieve.threads import thread_map
+from lerobot_sieve.threads import single_threaded_algebra, thread_map
 
 QUERIES_PER_BATCH, WINDOWS_PER_BLOCK = 128, 1600
 SHIFTS = np.array([0, -1, 1, -2, 2, -3, 3])
@@ -67,8 +67,9 @@ def recall_and_rank(
 
     parts: list[Matches] = []
     recalled: list[int] = []
-    for _ in track(results(), "Matching queries", len(queries)):
-        pass
+    with single_threaded_algebra():
+        for _ in track(results(), "Matching queries", len(queries)):
+            pass
     matches = Matches.joined(parts)
     return matches[np.argsort(matches.queries, kind="stable")], sum(recalled)
 

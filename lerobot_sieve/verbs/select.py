@@ -18,6 +18,7 @@ from lerobot_sieve.sources.dataset import Dataset
 from lerobot_sieve.sources.inspect_rows import inspect_rows
 from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import Source, open_dataset, refuse_broken
+from lerobot_sieve.threads import single_threaded_algebra
 from lerobot_sieve.verbs.selection import Selection
 
 if TYPE_CHECKING:
@@ -138,9 +139,10 @@ def _remembered_ranking(description: "Description", settings: SelectSettings) ->
     from lerobot_sieve.selection.segments import reduce
 
     say(f"Ranking {len(dataset.episodes)} episodes.")
-    segments = reduce(description.features, np.array([len(starts) + 1 for starts in movement.cuts]))
-    gait = gait_of(movement.positions, movement.commands, movement.starts, movement.flips)
-    ranking = decide(segments, gait, _tasks(dataset), pinned, settings)
+    with single_threaded_algebra():
+        segments = reduce(description.features, np.array([len(starts) + 1 for starts in movement.cuts]))
+        gait = gait_of(movement.positions, movement.commands, movement.starts, movement.flips)
+        ranking = decide(segments, gait, _tasks(dataset), pinned, settings)
     if len(data := ranking.to_bytes()) < MAX_REMEMBERED_BYTES:
         cache.update([(key, data)])
     return ranking

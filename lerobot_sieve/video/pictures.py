@@ -49,3 +49,14 @@ def fitted(frames: Iterable[av.VideoFrame], height: int, width: int) -> Iterator
         scale = max(height / frame.height, width / frame.width)
         size = max(width, round(frame.width * scale)), max(height, round(frame.height * scale))
         yield centre_crop(reformatter.reformat(frame, *size, "rgb24").to_ndarray(), height, width)
+
+
+def shrunk_like_torchvision(picture: np.ndarray, short_side: int) -> np.ndarray:
+    """V-JEPA 2 notices the difference between FFmpeg's scaler and this one, which its own processor uses."""
+    from PIL import Image
+
+    height, width, _ = picture.shape
+    if (short := min(height, width)) <= short_side:
+        return picture
+    size = width * short_side // short, height * short_side // short
+    return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR))
