@@ -126,7 +126,8 @@ def test_decoys_are_rejected_and_a_missing_skill_is_uncovered(hands):
     skills = ["wipe", "pour", "pull", "drill"] * 2
     assert np.mean([match["source"].startswith(f"true/{skills[match['anchor_episode']]}/") for match in matches]) >= 0.9
     assert [task["covered"] for task in coverage] == [True, True, True, False]
-    assert {moment["anchor_episode"] for moment in moments} == {3, 7}
+    spans = {(moment["anchor_episode"], moment["first_frame"], moment["last_frame"]) for moment in moments}
+    assert {episode for episode, *span in spans if span == [0, 40]} == {3, 7}
     assert len({(m["anchor_episode"], m["anchor_frame"], m["source"]) for m in matches}) == len(matches)
     for window in windows:
         qualities = [
