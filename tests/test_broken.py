@@ -62,11 +62,10 @@ def test_every_bad_file_is_listed_before_the_long_work_and_can_be_skipped(tmp_pa
     assert painted.contents(out) == painted.expected_contents([9, 10, 11], (20,) * 12)
 
 
-def test_a_range_too_short_never_borrows_the_next_episodes_frames(tmp_path):
+def test_two_episodes_that_claim_the_same_frames_are_both_broken(tmp_path):
     root = painted.write_v3(tmp_path / "towels")
-    set_column(painted.episode_table(root), f"videos/{CAMERA}/to_timestamp", lambda ends: [ends[0] - 0.2, *ends[1:]])
     set_column(painted.episode_table(root), f"videos/{CAMERA}/from_timestamp", lambda starts: [*starts[:5], starts[4]])
-    with pytest.raises(SieveError, match=r"(?s)21 frames for the 23 rows.*claim the same frames"):
+    with pytest.raises(SieveError, match=r"2 of the episodes.*\n.*claim the same frames \(episode 4, 5\)"):
         lerobot_sieve.select(root, method="random")
 
 

@@ -161,6 +161,26 @@ def test_the_joined_layout_masks_its_placeholders_and_statistics_skip_them(hands
         )
 
 
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_filler_for_a_depth_image_has_its_one_channel_and_its_type(hands, tmp_path, dtype):
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+    robot, tiff = shutil.copytree(hands / "robot", tmp_path / "robot"), io.BytesIO()
+    Image.fromarray(np.full((12, 16), 700, dtype)).save(tiff, "TIFF")
+    for path in robot.glob("data/*/*.parquet"):
+        image = {"bytes": tiff.getvalue(), "path": ""}
+        painted.edit_table(
+            path, lambda t, image=image: t.append_column("observation.depth", pa.array([image] * len(t)))
+        )
+    dataset = LeRobotDataset("local/mix", root=lerobot_sieve.mix(robot, hands / "mined", tmp_path / "mix").folder)
+    is_human = columns(dataset.root)["sieve.is_human"]
+    of_robot, of_human = (dataset[int(row)]["observation.depth"] for row in (is_human.argmin(), is_human.argmax()))
+    assert (of_human.shape, of_human.dtype, of_human.max()) == (of_robot.shape, of_robot.dtype, 0)
+    assert (of_robot.shape, of_robot.min()) == ((1, 12, 16), 700)
+    assert dataset.features["observation.depth"]["shape"] == (12, 16, 1)
+    assert dataset.meta.stats["observation.depth"]["mean"].tolist() == [[[700]]]
+
+
 def test_another_corpus_is_not_taken_for_the_one_that_was_mined(hands, tmp_path):
     with pytest.raises(lerobot_sieve.SieveError, match="--human_root"):
         lerobot_sieve.mix(hands / "robot", hands / "mined", tmp_path / "mix", human_root=hands / "humans/true")

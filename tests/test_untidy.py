@@ -102,6 +102,7 @@ V2 = {
 V3 = {
     "a wrong data file_index": in_episodes("data/file_index", lambda values: [0] * len(values)),
     "a wrong video file_index": in_episodes(f"{VIDEO}/file_index", lambda values: [0] * len(values)),
+    "ranges that end on their last frame": in_episodes(f"{VIDEO}/to_timestamp", lambda values: np.add(values, -0.1)),
     "wrong lengths": in_episodes("length", lambda values: np.add(values, 1)),
     "offsets off by rounding": in_episodes(f"{VIDEO}/from_timestamp", lambda v: np.add(v, [0, 0.004, -0.004] * 2)),
     "offsets that never restart": with_running_video_offsets,
@@ -132,7 +133,11 @@ def test_untidy_gives_what_clean_gives(tmp_path, case):
 def test_timestamps_go_onto_the_grid_and_the_originals_are_kept(v2, tmp_path):
     BOTH["jittered timestamps"](v2)
     rows = painted.all_rows(everything(v2, tmp_path / "out"))
-    assert [row["sieve.source_timestamp"] for row in rows] == [row["timestamp"] for row in painted.all_rows(v2)]
+    originals = pq.read_table(tmp_path / "out/meta/sieve/source_timestamps.parquet")
+    assert originals.to_pylist() == [
+        {name: row[name] for name in originals.column_names} for row in painted.all_rows(v2)
+    ]
+    assert rows[0].keys() == painted.all_rows(v2)[0].keys()
     assert [row["timestamp"] for row in rows] == pytest.approx([row["frame_index"] / 10 for row in rows])
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from lerobot_sieve.video.clip import Span, read_clip
 from lerobot_sieve.writers.atomic import staged
 from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.writers.camera_stats import picture_stats
 from lerobot_sieve.writers.dataset import write_dataset
-from lerobot_sieve.writers.stats import picture_stats
 
 CAMERA, FPS = "observation.images.top", 30
 # As lerobot records.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lerobot_sieve.commands.flags import parse
@@ -24,30 +25,37 @@ def run(arguments: list[str]) -> None:
     from lerobot_sieve.commands.delivery import Delivery, report_path
     from lerobot_sieve.sources.opening import open_dataset
     from lerobot_sieve.verbs.select import select_from
+    from lerobot_sieve.verbs.selection import LOCAL_REPO_ID
 
     source = open_dataset(flags.source, flags.revision)
     delivery = Delivery(flags, source.store, flags.cache_dir)
     selection = select_from(source, flags.part(SelectSettings))
     _show_kept(selection)
+    to_train_on = [index for index in selection.episodes if index not in selection.held_out]
     found_by: dict[str, Any] | None
     if delivery.is_wanted:
-        found_by, version = delivery.deliver(selection.write), flags.format
+        found_by = delivery.deliver(partial(selection.write, repo_id=flags.new_repo_id or LOCAL_REPO_ID))
+        version = flags.format
+        if found_by and selection.held_out:  # lerobot-train ignores splits.
+            found_by["episodes"] = [
+                at for at, index in enumerate(selection.episodes) if index not in selection.held_out
+            ]
     else:
         origin, version = source.store.origin, source.info["codebase_version"]
         show(f"Report: {selection.write_report(report_path(delivery.cache, origin.name))}")
         show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
         root = delivery.cache / "training" / origin.commit if origin.commit else source.store.root
         found_by = {
-            "repo_id": flags.repo_id or "local/dataset",
+            "repo_id": flags.repo_id or LOCAL_REPO_ID,
             "revision": origin.commit,
             "root": root,
-            "episodes": selection.episodes,
+            "episodes": to_train_on,
         }
     if found_by and version == "v3.0":
         show_training("Train on it:", "lerobot-train", found_by)
     elif not delivery.is_wanted:
         show(f"\nlerobot reads only v3.0. In a trainer that reads {version}, keep these:")
-        show(shell_command("", {"dataset.episodes": selection.episodes}))
+        show(shell_command("", {"dataset.episodes": to_train_on}))
 
 
 def _show_kept(selection: "Selection") -> None:
@@ -59,3 +67,5 @@ def _show_kept(selection: "Selection") -> None:
     frames = sum(length for length, is_kept in zip(rows["length"], rows["kept"], strict=True) if is_kept)
     show_table(["task", "kept", "of"], [[task, kept[task], total] for task, total in totals.most_common()])
     show(f"\nKept {kept.total()} of {totals.total()} episodes, and {frames:,} of {sum(rows['length']):,} frames.")
+    for split, count in Counter(selection.held_out.values()).items():
+        show(f"That includes the {split} split, {count} episodes, which is kept whole and is not to be trained on.")

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 from lerobot_sieve.video.encode import encode_pictures
 from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.writers.camera_stats import picture_stats
 from lerobot_sieve.writers.dataset import write_dataset
-from lerobot_sieve.writers.stats import picture_stats
 
 FPS, SIDE, CAMERA = 15, 96, "observation.images.top"
 TASKS = ["put the red block in the bowl", "put the blue block on the mat", "press the green button"]

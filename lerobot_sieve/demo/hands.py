@@ -15,8 +15,8 @@ from lerobot_sieve.sources.recordings import POINT_COUNT
 from lerobot_sieve.video.copy import VideoFile
 from lerobot_sieve.video.encode import encode_pictures
 from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.writers.camera_stats import picture_stats
 from lerobot_sieve.writers.dataset import write_dataset
-from lerobot_sieve.writers.stats import picture_stats
 
 SECONDS, ROBOT_FPS, CAMERA = 2.4, 20, "observation.images.head"
 HEIGHT, WIDTH, MARGIN, PIXELS_PER_METRE = 96, 128, 32, 260

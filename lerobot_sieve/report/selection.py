@@ -44,9 +44,10 @@ def selection_page(selection: "Selection") -> str:
     )
     data = {
         "method": settings.method,
-        "count": len(selection.episodes),
+        "count": selection.count,
+        "heldOut": list(selection.held_out),
         "command": shell_command("lerobot-sieve select", flags),
-        "pinned": list(map(int, settings.include_episodes or ())),
+        "pinned": [int(index) for index in settings.include_episodes or () if index not in selection.held_out],
         "excluded": list(map(int, settings.exclude_episodes or ())),
         "leftOut": [[row["source_episode_index"], row["reason"]] for row in left_out if row["rank"] is None],
         "tasks": [task[: max(40, TASK_CHARACTERS // len(tasks) // (1 if task.isascii() else 6))] for task in tasks],

@@ -7,7 +7,7 @@ from lerobot_sieve.settings import SelectSettings
 DEFAULT_KEEP = 0.5
 
 
-def kept_count(settings: SelectSettings, ranked_lengths: np.ndarray) -> int:
+def kept_count(settings: SelectSettings, ranked_lengths: np.ndarray, pinned_count: int) -> int:
     """At least one episode and all that are pinned, and at most all."""
     if settings.keep_frames is not None:
         frames = np.cumsum(ranked_lengths)
@@ -16,4 +16,4 @@ def kept_count(settings: SelectSettings, ranked_lengths: np.ndarray) -> int:
         count = int(settings.keep_episodes)
     else:
         count = int((settings.keep or DEFAULT_KEEP) * len(ranked_lengths) + 0.5)
-    return min(max(count, len(set(settings.include_episodes or ())), 1), len(ranked_lengths))
+    return min(max(count, pinned_count, 1), len(ranked_lengths))

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 STANDARD_COLUMNS = ("timestamp", "frame_index", "episode_index", "index", "task_index")
-LANGUAGE_COLUMNS = ("language_persistent", "language_events")
 IMAGE_TYPE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 
@@ -29,6 +28,16 @@ def leaf_type(kind: pa.DataType) -> pa.DataType:
 def is_numeric(kind: pa.DataType) -> bool:
     leaf = leaf_type(kind)
     return pa.types.is_integer(leaf) or pa.types.is_floating(leaf) or pa.types.is_boolean(leaf)
+
+
+def is_bytes(kind: pa.DataType) -> bool:
+    return pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
 def is_image(kind: pa.DataType) -> bool:
@@ -52,9 +61,16 @@ def single(column: Column) -> pa.Array:
 
 def to_numpy(column: Column) -> np.ndarray | None:
     """(rows, *shape), with NaN for nulls; None unless the column is numbers of one shape."""
-    values, shape = single(column), [len(column)]
+    values = to_exact_numpy(column)
+    return None if values is None else nulls_as_nan(values)
+
+
+def to_exact_numpy(column: Column) -> np.ndarray | None:
+    """The same in the column's own type, since a float cannot hold every integer. Any nulls are masked."""
+    values = single(column)
     if not is_numeric(values.type):
         return None
+    shape = [len(column)]
     while is_list(values.type):
         is_fixed = pa.types.is_fixed_size_list(values.type)
         sizes = np.array([values.type.list_size]) if is_fixed else np.diff(_view(values.offsets))
@@ -63,16 +79,26 @@ def to_numpy(column: Column) -> np.ndarray | None:
         start = values.offset * sizes[0] if is_fixed else values.offsets[0].as_py()
         shape.append(int(sizes[0]))
         values = single(values.values.slice(start, len(values) * shape[-1]))
-    if values.null_count:
-        return np.array(values.to_pylist(), dtype=float).reshape(shape)
-    return _view(values).reshape(shape)
+    if not values.null_count:
+        return _view(values).reshape(shape)
+    is_null = _view(values.is_null())
+    numbers = _view(values).copy()
+    numbers[is_null] = np.nan if numbers.dtype.kind == "f" else 0
+    return np.ma.masked_array(numbers, is_null).reshape(shape)
+
+
+def nulls_as_nan(values: np.ndarray) -> np.ndarray:
+    return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
 
 
 def from_numpy(values: np.ndarray, unwrap: bool = True) -> pa.Array:
     """Nested lists, but plain numbers where a row has one value: lerobot takes shape [1] to mean that."""
     flat = np.ascontiguousarray(values).ravel()
     data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
-    array = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
+    validity = None
+    if isinstance(values, np.ma.MaskedArray):
+        validity = pa.py_buffer(np.packbits(~np.ma.getmaskarray(values).ravel(), bitorder="little"))
+    array = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [validity, pa.py_buffer(data)])
     for depth in range(values.ndim - 1, 0, -1) if values.shape[1:] != (1,) or not unwrap else ():
         offsets = np.arange(np.prod(values.shape[:depth]) + 1, dtype=np.int32) * np.int32(values.shape[depth])
         array = pa.Array.from_buffers(
@@ -107,13 +133,19 @@ def from_text_lists(rows: Sequence[Sequence[str]]) -> pa.Array:
 
 
 def as_text(column: Column) -> pa.Array:
-    """Text stays text, and what lerobot has no type for becomes JSON."""
+    """Text stays text, and what lerobot has no type for becomes JSON. A null stays null."""
     values = single(column)
-    if pa.types.is_string(values.type):
-        return values
-    if pa.types.is_large_string(values.type):
+    if is_text(values.type) or pa.types.is_null(values.type):
         return values.cast(pa.string())
-    return from_texts([json.dumps(value, ensure_ascii=False, default=_spelled_out) for value in values.to_pylist()])
+    texts = from_texts([json.dumps(value, ensure_ascii=False, default=_spelled_out) for value in values.to_pylist()])
+    return with_nulls(texts, np.where(_view(values.is_null()), -1, np.arange(len(values))))
+
+
+def empty_values(kind: pa.DataType, count: int) -> pa.Array:
+    """That many empty texts, bytes or lists."""
+    if is_list(kind):
+        return _in_lists([()] * count, pa.nulls(0, kind.value_type)).cast(kind)
+    return from_texts([""] * count).cast(kind)
 
 
 def _in_lists(rows: Iterable[Sized], values: pa.Array) -> pa.Array:

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.errors import SieveError
-from lerobot_sieve.sources.columns import IMAGE_TYPE, LANGUAGE_COLUMNS, as_text, from_numpy, single, to_numpy
+from lerobot_sieve.sources.columns import IMAGE_TYPE, as_text, from_numpy, single, to_exact_numpy
 from lerobot_sieve.sources.features import Features
+from lerobot_sieve.sources.language import LANGUAGE_COLUMNS, conformed_language
 from lerobot_sieve.sources.store import Store
 from lerobot_sieve.sources.templates import Template
 from lerobot_sieve.video.clip import Span
@@ -25,6 +26,11 @@ class VideoRange:
     file: str
     start: float = 0.0
     end: float | None = None
+    may_be_running_total: bool = False  # Of the whole dataset's seconds, where each file's clock starts again.
+    # These are known once the video has been inspected.
+    shown_at: np.ndarray | None = None  # The time of each row's frame, on the stream's clock.
+    codec: str = ""
+    lead: int = 0  # See Survey.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +41,26 @@ class Episode:
     data_file: str
     videos: dict[str, VideoRange] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
-    # These two are known once the rows have been inspected.
+    # These are known once the episode has been inspected.
     rows: range | np.ndarray | None = None
-    times: np.ndarray | None = None  # Timestamps, if they are not frame_index / fps.
+    times: np.ndarray | None = None  # The timestamps of all its recorded rows, if they are not frame_index / fps.
+    rows_without_frames: int = 0  # Recorded at its end, and not counted in `length`.
 
     @property
     def task(self) -> str:
         return self.tasks[0] if self.tasks else ""
+
+    def recorded_times(self, fps: float) -> np.ndarray:
+        """A column that holds one value throughout says nothing of time."""
+        if self.times is None or (len(self.times) > 1 and not np.ptp(self.times)):
+            return np.arange(self.length + self.rows_without_frames) / fps
+        return self.times
+
+    def without_last_row(self) -> "Episode":
+        assert self.rows is not None
+        return replace(
+            self, length=self.length - 1, rows=self.rows[:-1], rows_without_frames=self.rows_without_frames + 1
+        )
 
 
 @dataclass(frozen=True)
@@ -56,6 +75,8 @@ class Dataset:
     data_template: Template | None = None  # Set where a file holds several episodes.
     broken: dict[int, str] = field(default_factory=dict)
     inspected_cameras: frozenset[str] = frozenset()
+    listed: list[Episode] = field(default_factory=list)  # Every episode, as the metadata has it.
+    standard_features: Features = field(default_factory=dict)  # As declared.
 
     @property
     def video_keys(self) -> list[str]:
@@ -81,7 +102,8 @@ class Dataset:
 
     def span(self, episode: Episode, camera: str) -> Span:
         video = episode.videos[camera]
-        return Span(self.store.path(video.file), episode.length, self.fps, video.start, video.end, episode.times)
+        assert video.shown_at is not None, "Only inspect_videos knows which frame a row shows."
+        return Span(self.store.path(video.file), episode.length, self.fps, video.shown_at[: episode.length])
 
     def rows(self, columns: Iterable[str]) -> Iterator[tuple[Episode, pa.Table]]:
         """Each episode's rows in order, as stored."""
@@ -96,17 +118,24 @@ class Dataset:
                     yield episode, table.take(from_numpy(episode.rows))
 
     def conformed(self, episode: Episode, name: str, column: pa.ChunkedArray) -> pa.Array | np.ndarray:
-        """A column in the one type that its feature declares. Numbers of one shape come as an array."""
+        """A column in the one type that its feature declares. Numbers of one shape come as an array.
+
+        If it has nulls, that array is masked.
+        """
         feature = self.features[name]
         if name in LANGUAGE_COLUMNS:
-            return single(column)
+            return conformed_language(name, column, episode.times, self.fps)
+        if feature["dtype"] == "binary":
+            return single(column).cast(pa.binary())
         if feature["dtype"] == "image":
             return pa.array([{"bytes": image} for image in self._images(episode, column)], IMAGE_TYPE)
         if feature["dtype"] == "string":
             return as_text(column)
         if feature["shape"] == RAGGED:
             return single(column).cast(pa.list_(pa.from_numpy_dtype(np.dtype(feature["dtype"]))))
-        values = to_numpy(column)
+        if pa.types.is_null(column.type):
+            return np.ma.masked_all((episode.length, *feature["shape"]), feature["dtype"])
+        values = to_exact_numpy(column)
         if values is None or values.size != episode.length * np.prod(feature["shape"]):
             raise SieveError(f"{episode.data_file}: {name} does not have the shape {feature['shape']} in every row")
         return values.astype(feature["dtype"], copy=False).reshape(episode.length, *feature["shape"])

@@ -120,9 +120,20 @@ def camera_keys(features: Features) -> list[str]:
     return [key for key, feature in features.items() if feature["dtype"] in ("video", "image")]
 
 
-def is_depth(key: str, feature: dict[str, Any]) -> bool:
+def is_depth_map(feature: dict[str, Any]) -> bool:
+    """Whether lerobot reads it as distances."""
     info = feature.get("info") or {}
-    return bool(info.get("is_depth_map") or info.get("video.is_depth_map")) or "depth" in key.lower()
+    return bool(info.get("is_depth_map") or info.get("video.is_depth_map"))
+
+
+def is_depth(key: str, feature: dict[str, Any]) -> bool:
+    """Depth is also stored as ordinary grey or coloured pictures."""
+    return is_depth_map(feature) or "depth" in key.lower()
+
+
+def channel_count(camera: dict[str, Any]) -> int:
+    """As lerobot's loader gives them."""
+    return 1 if is_depth_map(camera) else min(camera["shape"][0], camera["shape"][-1], 3)
 
 
 def choose_camera(features: Features, asked: str | None) -> str | None:

@@ -97,7 +97,7 @@ def open_hugging_face(source: "datasets.Dataset", episode_column: str | None, fp
     rate = fps or _rate(None if times is None else times.ravel()[order], numbers[order])
     hidden = [text_column] if text_column == "task" else []  # lerobot makes this key itself.
     store = MemoryStore(rows.remove_columns(hidden), parts, {"episode_index": numbers, "task_index": task_numbers})
-    return Dataset(store, rate, {}, tasks, episodes, data_template=Template("rows {file_index}"))
+    return Dataset(store, rate, {}, tasks, episodes, data_template=Template("rows {file_index}"), listed=episodes)
 
 
 def _numbered(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, dict[int, object]]:

@@ -1,6 +1,7 @@
 """Find each episode's rows. Where rows and metadata disagree on a length, a task or a type, the rows are right."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +12,13 @@ from lerobot_sieve.progress import track
 from lerobot_sieve.sources import columns
 from lerobot_sieve.sources.dataset import RAGGED, Dataset, Episode
 from lerobot_sieve.sources.features import Features, width_of
+from lerobot_sieve.sources.language import LANGUAGE_COLUMNS
+from lerobot_sieve.sources.lerobot import say_unlisted
 from lerobot_sieve.sources.true_features import Layout, kind_of, true_features
 from lerobot_sieve.threads import thread_map
 
-GRID_TOLERANCE = 1e-4
+GRID_TOLERANCE = 1e-4  # lerobot's own, in seconds.
+FLOAT32_PRECISION = 1e-7
 
 
 @dataclass(frozen=True)
@@ -24,25 +28,60 @@ class Scan:
     rows_of: dict[int, np.ndarray]
     row_count: int
 
+    def task_indices(self, episode: Episode) -> np.ndarray | None:
+        if "task_index" not in self.standard:
+            return None
+        rows = episode.rows
+        return self.standard["task_index"][slice(rows.start, rows.stop) if isinstance(rows, range) else rows]
+
 
 def inspect_rows(dataset: Dataset) -> Dataset:
     if all(episode.rows is not None for episode in dataset.episodes):
         return dataset
-    scans = _scan_all(dataset, {episode.data_file for episode in dataset.episodes})
-    homes = _homes(dataset, scans)
-    if dataset.data_template and any(_declared_count(e, scans) != e.length for e in dataset.episodes):
-        others = set(filter(dataset.data_template.pattern().fullmatch, dataset.store.names)) - scans.keys()
-        scans |= _scan_all(dataset, others)
-        homes = _homes(dataset, scans)
-    features = true_features(dataset, {n: s.layouts for n, s in scans.items() if isinstance(s, Scan) and s.row_count})
-    episodes, broken, text_rule = [], {}, _TaskTexts(dataset)
+    scans, homes = _scan_files_of(dataset)
+    filled = {name: scan.layouts for name, scan in scans.items() if isinstance(scan, Scan) and scan.row_count}
+    features = true_features(dataset, filled)
+    if dataset.data_template:
+        say_unlisted(homes.keys() - {episode.index for episode in dataset.listed})
+    task_texts = _TaskTexts(dataset)
+    episodes = []
+    broken = {}
     for episode in dataset.episodes:
         try:
-            file = _file_of(episode, scans, homes) if dataset.data_template else episode.data_file
-            episodes.append(_located(dataset, episode, file, scans[file], features, text_rule))
+            located, scan = _located(dataset, episode, scans, homes)
+            _check_columns(located.data_file, scan, features)
+            episodes.append(replace(located, tasks=task_texts.of(located, scan.task_indices(located))))
         except SieveError as error:
             broken[episode.index] = str(error)
-    return replace(dataset, features=features, episodes=episodes, tasks=text_rule.table).without(broken)
+    return replace(dataset, features=features, episodes=episodes, tasks=task_texts.table).without(broken)
+
+
+def with_row_times(dataset: Dataset, listed: list[Episode]) -> dict[int, Episode]:
+    """By index: these episodes with their true lengths and timestamps, or as listed if their rows cannot be read."""
+    inspected = {episode.index: episode for episode in dataset.episodes}
+    timed = {episode.index: inspected.get(episode.index, episode) for episode in listed}
+    others = dataset.with_episodes([episode for episode in listed if episode.index not in inspected])
+    if others.episodes:
+        scans, homes = _scan_files_of(others)
+        for episode in others.episodes:
+            with suppress(SieveError):
+                timed[episode.index], _ = _located(others, episode, scans, homes)
+    return timed
+
+
+def _scan_files_of(dataset: Dataset) -> tuple[dict[str, Scan | SieveError], dict[int, list[str]]]:
+    """The scans by file, and the files by episode. Other files are read only if the listing points to wrong ones."""
+    scans = _scan_all(dataset, {episode.data_file for episode in dataset.episodes})
+    homes = _homes(dataset, scans)
+    if not dataset.data_template:
+        return scans, homes
+    stored = set(filter(dataset.data_template.pattern().fullmatch, dataset.store.names))
+    if all(_declared_count(episode, scans) == episode.length for episode in dataset.episodes):
+        stored -= {episode.data_file for episode in dataset.listed}  # What is left can only hold unlisted episodes.
+    if stored - scans.keys():
+        scans |= _scan_all(dataset, stored - scans.keys())
+        homes = _homes(dataset, scans)
+    return scans, homes
 
 
 class _TaskTexts:
@@ -88,26 +127,27 @@ def _scan(dataset: Dataset, name: str) -> Scan:
     table = dataset.store.table(name, [field.name for field in schema if columns.is_numeric(field.type)])
     layouts, standard = {}, {}
     for field in schema:
-        values = columns.to_numpy(table[field.name]) if columns.is_numeric(field.type) else None
+        values = columns.to_exact_numpy(table[field.name]) if columns.is_numeric(field.type) else None
         if field.name in columns.STANDARD_COLUMNS:
-            if values is None or values.size != len(values) or not np.isfinite(values).all():
+            if values is None or values.size != len(values) or not np.isfinite(columns.nulls_as_nan(values)).all():
                 raise SieveError(f"{name}: {field.name} is not a finite number in every row")
             standard[field.name] = values.flatten()
         elif values is not None:
             layouts[field.name] = values.dtype.name, values.shape[1:] or (1,)
-        elif (
-            columns.is_numeric(field.type)
-            and columns.is_list(field.type)
-            and not columns.is_list(field.type.value_type)
-        ):
-            layouts[field.name] = columns.dtype_name(field.type), tuple(RAGGED)
-        elif not pa.types.is_null(field.type):
-            layouts[field.name] = "image" if columns.is_image(field.type) else "string", (1,)
+        else:
+            layouts[field.name] = _layout_without_one_shape(field.type)
     row_count = len(table) if table.num_columns else len(dataset.store.table(name))
     numbers = standard.get("episode_index", np.zeros(0, int))
     order = np.argsort(numbers, kind="stable")
     present, starts = np.unique(numbers[order], return_index=True)
     return Scan(layouts, standard, dict(zip(map(int, present), np.split(order, starts[1:]), strict=False)), row_count)
+
+
+def _layout_without_one_shape(kind: pa.DataType) -> Layout:
+    if columns.is_numeric(kind) and columns.is_list(kind) and not columns.is_list(kind.value_type):
+        return columns.dtype_name(kind), tuple(RAGGED)
+    tests = {"null": pa.types.is_null, "image": columns.is_image, "binary": columns.is_bytes, "string": columns.is_text}
+    return next((dtype for dtype, test in tests.items() if test(kind)), "json"), (1,)
 
 
 def _declared_count(episode: Episode, scans: dict[str, Scan | SieveError]) -> int | None:
@@ -118,7 +158,7 @@ def _declared_count(episode: Episode, scans: dict[str, Scan | SieveError]) -> in
 def _homes(dataset: Dataset, scans: dict[str, Scan | SieveError]) -> dict[int, list[str]]:
     """The files that hold rows of each episode. Files with no episode column are shared out by the declared lengths."""
     listed = defaultdict(list)
-    for episode in dataset.episodes:
+    for episode in dataset.listed:
         listed[episode.data_file].append(episode)
     homes = defaultdict(list)
     for name, scan in scans.items():
@@ -143,38 +183,46 @@ def _file_of(episode: Episode, scans: dict[str, Scan | SieveError], homes: dict[
 
 
 def _located(
-    dataset: Dataset, episode: Episode, file: str, scan: Scan | SieveError, features: Features, texts: _TaskTexts
-) -> Episode:
+    dataset: Dataset, episode: Episode, scans: dict[str, Scan | SieveError], homes: dict[int, list[str]]
+) -> tuple[Episode, Scan]:
+    """The episode with its file, rows and timestamps, and that file's scan."""
+    file = _file_of(episode, scans, homes) if dataset.data_template else episode.data_file
+    scan = scans[file]
     if isinstance(scan, SieveError):
         raise scan
     is_whole_file = not dataset.data_template and len(scan.rows_of) < 2  # Then its name outranks its episode column.
     rows = np.arange(scan.row_count) if is_whole_file else scan.rows_of.get(episode.index, np.zeros(0, int))
     if not len(rows):
         raise SieveError(f"{file} has no rows of episode {episode.index}")
+    frames = scan.standard["frame_index"][rows] if "frame_index" in scan.standard else np.arange(len(rows))
+    if frames.min() < frames.max():
+        order = np.argsort(frames, kind="stable")
+        if not np.diff(frames[order]).all():
+            raise SieveError(f"{file} repeats a frame_index in episode {episode.index}")
+        rows = rows[order]
+    grid = np.arange(len(rows)) / dataset.fps
+    times = scan.standard["timestamp"][rows].astype(float) if "timestamp" in scan.standard else grid
+    is_on_grid = (np.abs(times - grid) < GRID_TOLERANCE + grid * FLOAT32_PRECISION).all()
+    is_one_run = (np.diff(rows) == 1).all()
+    located = replace(
+        episode,
+        length=len(rows),
+        data_file=file,
+        rows=range(rows[0], rows[-1] + 1) if is_one_run else rows,
+        times=None if is_on_grid else times,
+    )
+    return located, scan
+
+
+def _check_columns(file: str, scan: Scan, features: Features) -> None:
     for name, feature in features.items():
-        if feature["dtype"] == "video":
+        if feature["dtype"] == "video" or name in LANGUAGE_COLUMNS:  # An annotator may have visited only some files.
             continue
         if name not in scan.layouts:
             raise SieveError(f"{file} lacks the column {name}")
         dtype, shape = scan.layouts[name]
-        if kind_of(dtype) != kind_of(feature["dtype"]) or (
-            feature["shape"] != RAGGED and kind_of(dtype) == "number" and np.prod(shape) != width_of(feature)
-        ):
+        if dtype == "null" and feature["dtype"] != "image":
+            continue
+        has_fixed_width = kind_of(dtype) == "number" and feature["shape"] != RAGGED
+        if kind_of(dtype) != kind_of(feature["dtype"]) or (has_fixed_width and np.prod(shape) != width_of(feature)):
             raise SieveError(f"{file}: {name} is {dtype} {list(shape)}, not {feature['dtype']} {feature['shape']}")
-    frames = scan.standard["frame_index"][rows] if "frame_index" in scan.standard else np.arange(len(rows))
-    if frames.min() < frames.max():
-        order = np.argsort(frames, kind="stable")
-        rows, frames = rows[order], frames[order]
-        if not np.diff(frames).all():
-            raise SieveError(f"{file} repeats a frame_index in episode {episode.index}")
-    grid = np.arange(len(rows)) / dataset.fps
-    times = scan.standard["timestamp"][rows].astype(float) if "timestamp" in scan.standard else grid
-    indices = scan.standard["task_index"][rows] if "task_index" in scan.standard else None
-    return replace(
-        episode,
-        length=len(rows),
-        tasks=texts.of(replace(episode, data_file=file) if file != episode.data_file else episode, indices),
-        data_file=file,
-        rows=range(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows,
-        times=None if (np.abs(times - grid) < GRID_TOLERANCE + grid * 1e-7).all() else times,
-    )

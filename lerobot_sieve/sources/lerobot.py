@@ -1,13 +1,13 @@
 """List the episodes of a LeRobot v2.0, v2.1 or v3.0 dataset from its metadata alone."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from math import prod
 from typing import Any
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.errors import SieveError, abridged
 from lerobot_sieve.progress import say
 from lerobot_sieve.sources.columns import STANDARD_COLUMNS, dtype_name
 from lerobot_sieve.sources.dataset import Dataset, Episode, VideoRange
@@ -22,6 +22,7 @@ V3_DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 V3_VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 LIMITS = {"total_episodes": 10**7, "total_frames": 10**10, "fps": 1000}
 MAX_VALUES_PER_FRAME = 2**27
+NAMED_UNLISTED = 50
 LAYOUT_COLUMNS = re.compile(r"(episode_index|tasks|length|dataset_(from|to)_index|(data|videos|stats|meta)/.*)")
 
 
@@ -52,7 +53,26 @@ def open_lerobot(store: Store) -> Dataset:
         modality = store.json("meta/modality.json") if "meta/modality.json" in store.names else {}
         modality_parts(modality, features)
     fps = int(fps) if fps.is_integer() else fps
-    return Dataset(store, fps, features, tasks, _each_once(episodes), info, modality, data if is_v3 else None)
+    episodes = _each_once(episodes)
+    if not is_v3:
+        _name_unlisted(store, data, episodes)
+    standard = {name: info["features"][name] for name in STANDARD_COLUMNS if name in info["features"]}
+    template = data if is_v3 else None
+    return Dataset(
+        store, fps, features, tasks, episodes, info, modality, template, listed=episodes, standard_features=standard
+    )
+
+
+def say_unlisted(indices: Iterable[int]) -> None:
+    """A recording that was cut short leaves such episodes, but so does deleting an episode's line to be rid of it."""
+    if unlisted := sorted(indices):
+        say(f"Leaving out episode {abridged(unlisted, NAMED_UNLISTED)}: there are rows, but no entry in meta/.")
+
+
+def _name_unlisted(store: Store, data: Template, episodes: list[Episode]) -> None:
+    matches = map(data.pattern().fullmatch, store.names)
+    stored = {int(match["episode"]) for match in matches if match}
+    say_unlisted(stored - {episode.index for episode in episodes})
 
 
 def episode_tables(store: Store) -> list[str]:

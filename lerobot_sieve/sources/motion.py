@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from lerobot_sieve.sources.columns import nulls_as_nan
 from lerobot_sieve.sources.dataset import Dataset
 from lerobot_sieve.sources.features import Channel, channels_of, listed_names, motion_columns, value_names, width_of
 
@@ -32,7 +33,8 @@ def read_motion(dataset: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, Mo
     for episode, table in dataset.rows(names):
         block = values[starts[-1] : starts[-1] + episode.length]
         for name, start, end in zip(names, edges, edges[1:], strict=False):
-            block[:, start:end] = np.reshape(dataset.conformed(episode, name, table[name]), (episode.length, -1))
+            column_values = nulls_as_nan(dataset.conformed(episode, name, table[name]))
+            block[:, start:end] = np.reshape(column_values, (episode.length, -1))
         if np.isfinite(block).all():
             starts.append(starts[-1] + episode.length)
         else:

@@ -1,87 +1,117 @@
-"""What lies beside the episodes: the licence, stored camera statistics, and files of other tools."""
+"""Which of the files beside a dataset's episodes stay true when episodes are dropped and renumbered.
+
+Nothing can tell a list of episode numbers from any other list of numbers. So a file is copied only if it is known to
+describe something else, such as the licence or the rig, and every other is named.
+"""
 
 import json
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import PurePosixPath
 
-import numpy as np
-
-from lerobot_sieve.errors import SieveError, abridged
 from lerobot_sieve.progress import say
 from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.sources.lerobot import episode_tables
 
-Stats = dict[str, np.ndarray]
-MOMENTS = ("min", "max", "mean", "std", "count")
 MAX_SIDE_FILE_BYTES = 64 * 2**20
+NAMED_FILES_A_FOLDER = 20
 REWRITTEN = re.compile(
-    r"(data|videos|images|meta/episodes|meta/sieve)/.*|README\.md|report\.html"
-    r"|meta/(info\.json|stats\.json|modality\.json|tasks\.(jsonl|parquet)|episodes(_stats)?\.jsonl)"
+    r"meta/(episodes/.*\.parquet|info\.json|stats\.json|modality\.json|tasks\.(jsonl|parquet)|episodes(_stats)?\.jsonl)"
+    r"|meta/sieve/(recipe\.json|checksums\.json|selection\.parquet)|report\.html|sieve\.svg"
 )
-# Statistics, caches and pickles describe the old rows, and recordings could show dropped episodes.
-STALE_NAME = re.compile(
-    r"stats|episode|cache|steps|\.(pkl|pickle|pt|np[yz]|h5|hdf5|mp4|avi|mkv|webm|gif|png|jpe?g|wav|mcap|bag|zip|tar|gz)$",
+NEVER_ABOUT_EPISODES = re.compile(
+    r"(licen[cs]e|copying|notice|citation|authors)[\w.-]*|.*\.(urdf|xacro|srdf|stl|obj|dae)", re.IGNORECASE
+)
+# Rows point into these by a number of their own, which a subset does not change.
+VOCABULARIES = re.compile(r"meta/(subtasks|tasks_high_level)\.(parquet|jsonl)")
+ABOUT_THE_RIG = re.compile(
+    r".*(calib|intrinsic|extrinsic|camera|robot|embodiment|config|motor|joint|sensor|hardware).*\.(json|ya?ml)",
     re.IGNORECASE,
 )
-STALE_CONTENT = re.compile(rb"episode[_ -]?(index|id|\d)|frame_index", re.IGNORECASE)
+MENTIONS_EPISODES = re.compile(rb"episode|frame_index|(?<![a-z])(eps?|demos?|traj\w*|takes?)[_ -]?(\d|id|idx)", re.I)
 PRIVATE_CONTENT = re.compile(
     rb"hf_[A-Za-z0-9]{30}|(?<![\w.:/-])/(home|Users|root|mnt|media|tmp|data|scratch|work\w*)/|\b[A-Z]:\\"
 )
 
 
-def carried_files(dataset: Dataset) -> dict[str, bytes]:
-    """Files that stay true of a subset. The others are named."""
-    store, carried, stale = dataset.store, {}, []
-    in_use = {episode.data_file for episode in dataset.episodes}
-    in_use |= {video.file for episode in dataset.episodes for video in episode.videos.values()}
-    for name in sorted(store.names - in_use if dataset.info else ()):
+def carried_files(dataset: Dataset, renumbered: Collection[str] = ()) -> dict[str, bytes]:
+    """The files to copy, by name. Every other is named, but for those that the caller has `renumbered`."""
+    if not dataset.info:  # A datasets.Dataset has no files.
+        return {}
+    carried = {}
+    left_out = []
+    for name in sorted(dataset.store.names - _episode_files(dataset) - set(renumbered)):
         if REWRITTEN.fullmatch(name):
             continue
-        is_stale = STALE_NAME.search(name) or store.path(name).stat().st_size > MAX_SIDE_FILE_BYTES
-        if (
-            is_stale
-            or STALE_CONTENT.search(content := store.path(name).read_bytes())
-            or PRIVATE_CONTENT.search(content)
-        ):
-            stale.append(name)
+        content = _content_if_still_true(dataset, name)
+        if content is None:
+            left_out.append(name)
         else:
             carried[name] = content
-    if stale:
-        say(
-            f"Not copied, because they describe the source's episodes or hold local paths or tokens: {abridged(stale)}."
-        )
+    if left_out:
+        say(f"Not copied, since they may describe the source's episodes or hold local paths: {_listing(left_out)}.")
     if dataset.modality:
         carried["meta/modality.json"] = json.dumps(_modality_of_present_cameras(dataset), indent=4).encode()
     return carried
 
 
-def stored_camera_stats(dataset: Dataset, cameras: Iterable[str]) -> dict[tuple[int, str], Stats]:
-    """By episode and camera. Those that are absent or malformed are left for the writer to measure."""
-    store, keys, found = dataset.store, list(cameras), {}
-    records: list[dict[str, Any]] = []
+def _episode_files(dataset: Dataset) -> set[str]:
+    episodes = [*dataset.listed, *dataset.episodes]  # Inspection can find an episode's rows in another file.
+    videos = {video.file for episode in episodes for video in episode.videos.values()}
+    return videos | {episode.data_file for episode in episodes}
+
+
+def _content_if_still_true(dataset: Dataset, name: str) -> bytes | None:
+    is_never_about_episodes = NEVER_ABOUT_EPISODES.fullmatch(PurePosixPath(name).name)
+    is_about_the_rig = ABOUT_THE_RIG.fullmatch(name) and not name.startswith(("data/", "videos/", "meta/sieve/"))
+    if not (is_never_about_episodes or is_about_the_rig or VOCABULARIES.fullmatch(name)):
+        dataset.store.refuse_link_outside(name)
+        return None
+    path = dataset.store.path(name)
+    if path.stat().st_size > MAX_SIDE_FILE_BYTES:
+        return None
+    content = path.read_bytes()
+    if PRIVATE_CONTENT.search(content):
+        return None
+    if not is_never_about_episodes and MENTIONS_EPISODES.search(name.encode() + b" " + content):
+        return None
+    if is_about_the_rig and (re.search(r"\d{3}", name) or _may_be_keyed_by_episode(content, len(dataset.listed))):
+        return None
+    return content
+
+
+def _may_be_keyed_by_episode(content: bytes, episode_count: int) -> bool:
+    import yaml
+
     try:
-        if keys and dataset.data_template and dataset.info:
-            names = ["episode_index", *(f"stats/{key}/{moment}" for key in keys for moment in MOMENTS)]
-            for row in (row for file in episode_tables(store) for row in store.table(file, names).to_pylist()):
-                stored = {key: {moment: row.get(f"stats/{key}/{moment}") for moment in MOMENTS} for key in keys}
-                records.append({"episode_index": row["episode_index"], "stats": stored})
-        elif keys and "meta/episodes_stats.jsonl" in store.names:
-            records = store.json_lines("meta/episodes_stats.jsonl")
-    except SieveError:
-        return {}
-    wanted = {episode.index for episode in dataset.episodes}
-    for record in (record for record in records if record.get("episode_index") in wanted):
-        for key in keys:
-            try:
-                stats = {moment: np.array(record["stats"][key][moment], float) for moment in MOMENTS}
-            except (KeyError, TypeError, ValueError):
-                continue
-            channels = min(dataset.features[key]["shape"][0], dataset.features[key]["shape"][-1])
-            is_shaped = all(stats[m].shape == ((1,) if m == "count" else (channels, 1, 1)) for m in MOMENTS)
-            if is_shaped and all(np.isfinite(value).all() for value in stats.values()) and stats["count"][0] > 0:
-                found[record["episode_index"], key] = stats | {"count": stats["count"].astype(np.int64)}
-    return found
+        unvisited = [yaml.load(content.expandtabs(), yaml.BaseLoader)]  # JSON is YAML too, once it has no tabs.
+    except (yaml.YAMLError, RecursionError):
+        return True
+    seen = set()  # YAML's aliases can make a cycle.
+    while unvisited:
+        value = unvisited.pop()
+        if not isinstance(value, dict | list) or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, list) and len(value) == episode_count:
+            return True
+        if isinstance(value, dict) and any(str(key).isdigit() for key in value):
+            return True
+        unvisited.extend(value.values() if isinstance(value, dict) else value)
+    return False
+
+
+def _listing(names: list[str]) -> str:
+    """Every name, or a count for a top folder that has very many."""
+    by_folder = defaultdict(list)
+    for name in names:
+        by_folder[name.partition("/")[0]].append(name)
+    parts = []
+    for folder, files in by_folder.items():
+        parts += files[:NAMED_FILES_A_FOLDER]
+        if len(files) > NAMED_FILES_A_FOLDER:
+            parts.append(f"{len(files) - NAMED_FILES_A_FOLDER} more in {folder}/")
+    return ", ".join(parts)
 
 
 def _modality_of_present_cameras(dataset: Dataset) -> dict[str, object]:

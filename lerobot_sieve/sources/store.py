@@ -72,13 +72,17 @@ class Store:
         """Have these files ready. A step calls this once with all that it needs."""
 
     def path(self, name: str) -> Path:
-        path = self.root / check_name(name)
-        self._check_inside(path.resolve(), path)
+        self.refuse_link_outside(name)
+        path = self.root / name
         if not path.is_file():
             raise SieveError(f"{name} is missing")
         if path.stat().st_size < 200 and path.read_bytes().startswith(LFS_POINTER):
             raise SieveError(f"{name} is a Git LFS pointer; run `git lfs pull` in the dataset")
         return path
+
+    def refuse_link_outside(self, name: str) -> None:
+        path = self.root / check_name(name)
+        self._check_inside(path.resolve(), path)
 
     def table(self, name: str, columns: Iterable[str] | None = None) -> pa.Table:
         """Those of the columns that the file has."""

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 
 from lerobot_sieve.progress import say
-from lerobot_sieve.sources import columns
 from lerobot_sieve.sources.dataset import RAGGED, Dataset
-from lerobot_sieve.sources.features import Features, motion_columns, value_names, width_of
-from lerobot_sieve.video.pictures import image_frames
+from lerobot_sieve.sources.features import Features, is_depth_map, motion_columns, value_names, width_of
+from lerobot_sieve.sources.language import LANGUAGE_COLUMNS
+from lerobot_sieve.video.pictures import stored_pixels
 
 Layout = tuple[str, tuple[int, ...]]  # A column's dtype and shape.
+# Two of these are only seen in files: "json" is a type that lerobot lacks, and "null" a column with no value at all.
+KINDS = {"image": "image", "string": "text", "json": "text", "language": "text", "binary": "bytes", "null": "null"}
+AXIS_NAMES = ("height", "width", "channels")
 
 
 def kind_of(dtype: str) -> str:
-    return {"image": "image", "string": "text", "language": "text"}.get(dtype, "number")
+    return KINDS.get(dtype, "number")
 
 
 def true_features(dataset: Dataset, filled: dict[str, dict[str, Layout]]) -> Features:
@@ -26,13 +29,16 @@ def true_features(dataset: Dataset, filled: dict[str, dict[str, Layout]]) -> Fea
     seen: dict[str, Counter[Layout]] = defaultdict(Counter)
     for layouts in filled.values():
         for name, layout in layouts.items():
-            seen[name][layout] += 1
+            if layout[0] != "null":
+                seen[name][layout] += 1
     features: Features = {}
     for name in dict.fromkeys([*dataset.features, *seen]):
         declared = dataset.features.get(name, {})
         if declared.get("dtype") == "video":
             features[name] = declared
-        elif name not in seen or (not declared and seen[name].total() < len(filled)):
+        elif name in LANGUAGE_COLUMNS and name in seen:
+            features[name] = {"dtype": "language", "shape": [1], "names": None}
+        elif name not in seen or (not declared and not all(name in layouts for layouts in filled.values())):
             say(
                 f"Leaving out the column {name}: "
                 + ("only some files have it." if name in seen else "it has no values.")
@@ -53,9 +59,10 @@ def true_features(dataset: Dataset, filled: dict[str, dict[str, Layout]]) -> Fea
 
 
 def _true_feature(name: str, declared: dict[str, Any], layouts: Counter[Layout]) -> dict[str, Any]:
-    if name in columns.LANGUAGE_COLUMNS:
-        return {"dtype": "language", "shape": [1], "names": None}
     dtype, shape = layouts.most_common(1)[0][0]
+    if dtype == "json":
+        say(f"The column {name} becomes JSON text, since lerobot has no type for it.")
+        dtype = "string"
     if kind_of(dtype) == "number":
         numeric = [layout for layout in layouts if kind_of(layout[0]) == "number"]
         dtype = np.result_type(*(layout[0] for layout in numeric)).name
@@ -69,18 +76,22 @@ def _true_feature(name: str, declared: dict[str, Any], layouts: Counter[Layout])
 
 def _picture_shape(dataset: Dataset, name: str, file: str, declared: dict[str, Any]) -> dict[str, Any]:
     image = dataset.store.first_row(file)[name][0].as_py() or {}
-    frame = next(image_frames([image.get("bytes") or dataset.store.path(image.get("path") or name).read_bytes()]))
-    return picture_shape(declared, frame.height, frame.width)
+    pixels = stored_pixels(image.get("bytes") or dataset.store.path(image.get("path") or name).read_bytes())
+    return picture_shape(declared, pixels.shape[0], pixels.shape[1], is_grey=pixels.ndim == 2)
 
 
-def picture_shape(declared: dict[str, Any], height: int, width: int) -> dict[str, Any]:
-    """A camera's true shape, with the axis names by which lerobot tells channels-last from channels-first."""
+def picture_shape(declared: dict[str, Any], height: int, width: int, is_grey: bool = False) -> dict[str, Any]:
+    """A camera's true shape, with the axis names by which lerobot tells channels-last from channels-first.
+
+    Names that serve are kept, since lerobot merges only datasets whose features are equal.
+    """
     shape = declared.get("shape") or []
-    channels = 1 if shape in ([height, width, 1], [1, height, width]) else 3
+    has_one_channel = is_grey or is_depth_map(declared) or shape in ([height, width, 1], [1, height, width])
+    channels = 1 if has_one_channel else 3
+    names = declared.get("names")
+    has_axis_names = isinstance(names, list) and len(names) == len(AXIS_NAMES)
+    says_channels_last = has_axis_names and declared["names"][2] in ("channel", "channels")
     if shape == [channels, height, width]:
-        return {"shape": shape, "names": ["channels", "height", "width"]}
-    is_named = declared.get("names") in (["height", "width", "channel"], ["height", "width", "channels"])
-    return {
-        "shape": [height, width, channels],
-        "names": declared["names"] if is_named else ["height", "width", "channels"],
-    }
+        serves = has_axis_names and not says_channels_last
+        return {"shape": shape, "names": names if serves else ["channels", "height", "width"]}
+    return {"shape": [height, width, channels], "names": names if says_channels_last else list(AXIS_NAMES)}

@@ -63,9 +63,8 @@ def describe(
     dataset = inspect_rows(dataset)
     camera = choose_camera(dataset.features, settings.camera)
     needed = [camera] if camera and embeddings is None else []
-    dataset = inspect_videos(
-        dataset, needed if dataset.store.is_remote and not settings.skip_broken else dataset.video_keys
-    )
+    cameras = needed if dataset.store.is_remote and not settings.skip_broken else dataset.video_keys
+    dataset = inspect_videos(dataset, cameras, Cache(settings.cache_dir, "videos"))
     asked_columns = {entry.rpartition(":")[0] or entry for entry in map(str, settings.gripper or ())}
     also = [
         name for name, f in dataset.features.items() if name in asked_columns and f["dtype"].startswith(NUMERIC_DTYPES)

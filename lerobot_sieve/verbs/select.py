@@ -15,11 +15,10 @@ from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.ranking import Ranking, numbered, pinned_first
 from lerobot_sieve.settings import EncoderSettings, SelectSettings
 from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.sources.inspect_rows import inspect_rows
-from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import Source, open_dataset, refuse_broken
+from lerobot_sieve.sources.splits import held_out_episodes
 from lerobot_sieve.threads import single_threaded_algebra
-from lerobot_sieve.verbs.selection import Selection
+from lerobot_sieve.verbs.selection import Selection, whole_episodes
 
 if TYPE_CHECKING:
     from lerobot_sieve.encoders.segments import Encoder
@@ -69,12 +68,23 @@ def select_from(
         raise SieveError(
             "This is a mix, whose weights a subset would falsify. Select from the robot's dataset, then mix."
         )
-    dataset, description = _eligible(source, settings), None
+    eligible = _eligible(source, settings)
+    split_of = held_out_episodes(source)
+    held_out = eligible.only(split_of)
+    dataset = eligible.only({episode.index for episode in eligible.episodes} - split_of.keys())
+    if not dataset.episodes:
+        raise SieveError(
+            "Only test or validation episodes are left, and those are kept whole. Add some to choose from."
+        )
+    # The Hub's metadata is enough for a baseline to decide on, so only the episodes that are kept get downloaded.
+    can_wait = dataset.store.is_remote and not settings.skip_broken and all(e.length for e in eligible.episodes)
+    if held_out.episodes and not can_wait:
+        held_out = whole_episodes(held_out, settings.cache_dir)
+        dataset = dataset.without(held_out.broken)  # So that all that is broken is named at once.
+    description = None
     if settings.method in ("random", "shortest"):
-        # The Hub's metadata is enough to decide on, so only the episodes that are kept get downloaded.
-        if not dataset.store.is_remote or settings.skip_broken or not all(e.length for e in dataset.episodes):
-            dataset = inspect_rows(dataset)
-            dataset = inspect_videos(dataset, dataset.video_keys)
+        if not can_wait:
+            dataset = whole_episodes(dataset, settings.cache_dir)
             refuse_broken(dataset, settings.skip_broken)
         if settings.method == "random":
             ranking = baselines.rank_at_random(len(dataset.episodes), settings.seed)
@@ -88,9 +98,9 @@ def select_from(
         dataset, ranking = description.dataset, _remembered_ranking(description, settings)
     if (settings.keep_episodes or 0) > len(dataset.episodes):
         say(f"--keep_episodes={settings.keep_episodes} is more than there are: keeping all {len(dataset.episodes)}.")
-    return Selection(
-        source, dataset, ranking, settings, kept_count(settings, dataset.lengths[ranking.order]), description
-    )
+    count = kept_count(settings, dataset.lengths[ranking.order], len(_pinned(dataset, settings)))
+    splits = {episode.index: split_of[episode.index] for episode in held_out.episodes}
+    return Selection(source, dataset, ranking, settings, count, description, splits)
 
 
 def _eligible(dataset: Dataset, settings: SelectSettings) -> Dataset:

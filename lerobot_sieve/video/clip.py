@@ -1,5 +1,6 @@
-"""One episode's stretch of a video, held as compressed packets, with a frame matched to each row."""
+"""One episode's stretch of a video, held as compressed packets, with the packet that shows each row."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,24 +13,23 @@ from av.video.stream import VideoStream
 from xxhash import xxh3_128
 
 from lerobot_sieve.errors import SieveError
-from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, rate_of, tick_of
+from lerobot_sieve.video.bitstream import NAL_SYNTAXES, Bitstream
+from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, tick_of
 
-TIME_TOLERANCE = 1e-3
-MAX_HALVINGS = 3
-# For each codec: the shift and mask that give a NAL unit's type, the types of slices, and those that reset the decoder.
-NAL_RULES = {"h264": (0, 0x1F, range(1, 6), (5,)), "hevc": (1, 0x3F, range(32), (19, 20))}
+MAX_HALVINGS = 3  # The most that FFmpeg's `lowres` allows.
+FIRST_STEP_BACK_SECONDS = 0.25
+# These can hide a later frame inside an earlier packet, so they are cut only where a keyframe group ends.
+CUT_BETWEEN_GROUPS = ("av1", "vp9", "mpeg4")
 
 
 @dataclass(frozen=True)
 class Span:
-    """Where an episode lies in a video file. `times` are its rows' seconds, if they are not row / fps."""
+    """Where an episode's frames lie in a video file."""
 
     path: Path
     length: int
     fps: float
-    start: float = 0.0
-    end: float | None = None
-    times: np.ndarray | None = None
+    shown_at: np.ndarray | None = None  # The time of each row's frame, on the stream's clock. Unset, row i is frame i.
 
 
 @dataclass(frozen=True)
@@ -40,25 +40,28 @@ class Clip:
     rows: np.ndarray  # The packet that shows each row.
 
     @cached_property
+    def bitstream(self) -> Bitstream:
+        return Bitstream(self.stream)
+
+    @property
     def codec(self) -> str:
-        return self.stream.codec_context.codec.canonical_name
+        return self.bitstream.codec
+
+    @property
+    def pixel_format(self) -> str | None:
+        return self.stream.codec_context.pix_fmt
 
     @cached_property
     def own_packets(self) -> list[av.Packet]:
         return self.packets[self.rows.min() : self.rows.max() + 1]
 
-    @property
+    @cached_property
     def stands_alone(self) -> bool:
-        """Whether its own packets decode to its rows, and hold nothing of any other frame."""
-        if len(self.own_packets) != len(self.rows) or len(np.unique(self.rows)) != len(self.rows):
-            return False
-        if self.rows[0] != self.rows.min() or not self._resets_decoder(self.own_packets[0]):
-            return False
-        # AV1 and VP9 hide later frames inside earlier packets, so they can end only where a keyframe group does.
-        following = self.packets[self.rows.max() + 1 :]
-        return self.codec in NAL_RULES or (
-            self.codec in ("av1", "vp9", "mpeg4") and all(p.is_keyframe for p in following[:1])
-        )
+        """Whether its own packets can be copied: they hold its rows and nothing else, and a reader can seek in them."""
+        stamps = [self.packets[number].pts for number in self.rows.tolist()]
+        has_a_packet_a_row = len(self.own_packets) == len(self.rows) and bool((np.diff(stamps) > 0).all())
+        starts_cleanly = self.rows[0] == self.rows.min() and self.bitstream.resets_decoder(self.own_packets[0])
+        return has_a_packet_a_row and starts_cleanly and self._ends_cleanly() and self._has_closed_groups()
 
     def digest(self) -> bytes:
         total = xxh3_128((self.rows - self.rows.min()).tobytes())
@@ -67,102 +70,118 @@ class Clip:
         return total.digest()
 
     def frames(self, rows: Iterable[int], short_side: int | None = None) -> Iterator[av.VideoFrame]:
-        """The frames of these rows, which must ascend. Packets that none of them depends on are not decoded.
+        """The frames of these rows. Packets that none of them depends on are not decoded.
 
         Given `short_side`, a codec that can decode at a fraction of its size does, down to that.
         """
         wanted = [self.packets[number].pts for number in self.rows[list(rows)]]
-        done = 0
+        uses_left = Counter(wanted)
+        decoded = self._decode(set(wanted), short_side)
+        waiting: dict[int | None, av.VideoFrame] = {}
         with naming_failures(self.name):
-            for frame in self._decode(set(wanted), short_side):
-                while done < len(wanted) and frame.pts == wanted[done]:
-                    yield frame
-                    done += 1
-        if done < len(wanted):
-            raise SieveError(f"{self.name} is damaged: a frame does not decode")
+            for stamp in wanted:
+                while stamp not in waiting:
+                    frame = next(decoded, None)
+                    if frame is None:
+                        raise SieveError(f"{self.name} is damaged: a frame does not decode")
+                    if uses_left[frame.pts]:
+                        waiting.setdefault(frame.pts, frame)
+                uses_left[stamp] -= 1
+                yield waiting[stamp] if uses_left[stamp] else waiting.pop(stamp)
+
+    def _ends_cleanly(self) -> bool:
+        if self.codec in NAL_SYNTAXES:
+            return True
+        following = self.packets[self.rows.max() + 1 :]
+        return self.codec in CUT_BETWEEN_GROUPS and (not following or following[0].is_keyframe)
+
+    def _has_closed_groups(self) -> bool:
+        """In an open group, some frames are shown before their keyframe. Both of lerobot's decoders misread those."""
+        keyframe_stamp = 0
+        for packet in self.own_packets:
+            if packet.is_keyframe:
+                if not self.bitstream.is_entry_point(packet):
+                    return False
+                keyframe_stamp = packet.pts or 0
+            elif (packet.pts or 0) < keyframe_stamp:
+                return False
+        return True
 
     def _decode(self, wanted: set[int | None], short_side: int | None) -> Iterator[av.VideoFrame]:
-        decoder, source = av.CodecContext.create(self.stream.codec_context.name, "r"), self.stream.codec_context
-        assert isinstance(decoder, VideoCodecContext)
-        decoder.extradata, decoder.width, decoder.height = source.extradata, source.width, source.height
-        decoder.thread_count = 1  # Clips are decoded side by side instead.
-        if short_side and self.codec == "mpeg4":
-            halvings = (min(source.width, source.height) // short_side).bit_length() - 1
-            decoder.options = {"lowres": str(min(max(halvings, 0), MAX_HALVINGS))}
+        decoder = self._decoder(short_side)
+        can_skip_frames = self.codec in NAL_SYNTAXES
         for run in self._runs(wanted):
             for packet in run:
-                if self.codec in NAL_RULES:
+                if can_skip_frames:
                     decoder.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
                 yield from decoder.decode(packet)
             yield from decoder.decode(None)
             decoder.flush_buffers()
 
+    def _decoder(self, short_side: int | None) -> VideoCodecContext:
+        source = self.stream.codec_context
+        decoder = av.CodecContext.create(source.name, "r")
+        assert isinstance(decoder, VideoCodecContext)
+        decoder.extradata = source.extradata
+        decoder.width = source.width
+        decoder.height = source.height
+        decoder.thread_count = 1  # Clips are decoded side by side instead.
+        if short_side and self.codec == "mpeg4":
+            halvings = (min(source.width, source.height) // short_side).bit_length() - 1
+            decoder.options = {"lowres": str(min(max(halvings, 0), MAX_HALVINGS))}
+        return decoder
+
     def _runs(self, wanted: set[int | None]) -> list[list[av.Packet]]:
         """Stretches of packets, each from a keyframe to a wanted frame."""
         keyframes = [0]
-        bounds: list[list[int]] = []
+        bounds: list[tuple[int, int]] = []
         for number, packet in enumerate(self.packets):
             if packet.is_keyframe:
                 keyframes.append(number)
-            if packet.pts in wanted:
-                # In an open group, a frame shown before its keyframe also depends on the group before.
-                leading = (packet.pts or 0) < (self.packets[keyframes[-1]].pts or 0)
-                first = keyframes[-2 if leading and len(keyframes) > 1 else -1]
-                while bounds and first <= bounds[-1][1] + 1:
-                    first = min(first, bounds.pop()[0])
-                bounds.append([first, number])
+            if packet.pts not in wanted:
+                continue
+            place = len(keyframes) - 1
+            while place > 0 and not _can_start_from(self.bitstream, self.packets[keyframes[place]], packet.pts or 0):
+                place -= 1
+            first = keyframes[place]
+            while bounds and first <= bounds[-1][1] + 1:
+                first = min(first, bounds.pop()[0])
+            bounds.append((first, number))
         return [self.packets[first : last + 1] for first, last in bounds]
-
-    def _resets_decoder(self, packet: av.Packet) -> bool:
-        if not packet.is_keyframe or self.codec not in NAL_RULES:
-            return packet.is_keyframe
-        shift, mask, slices, resets = NAL_RULES[self.codec]
-        data, at = memoryview(packet), 0
-        while at + 4 < len(data):
-            kind = data[at + 4] >> shift & mask
-            if kind in slices:
-                return kind in resets
-            at += 4 + int.from_bytes(data[at : at + 4])
-        return False
 
 
 def read_clip(span: Span) -> Clip:
     stream = open_stream(span.path)
-    tick, origin, rate = float(tick_of(stream)), stream.start_time or 0, rate_of(stream)
-    first = origin + (span.start - 0.5 / rate) / tick
-    last = np.inf if span.end is None else origin + (span.end - 0.5 / rate) / tick
     with naming_failures(span.path):
-        packets = _packets_covering(stream, span.start + 0.25 / rate, first + 1 / rate / tick, last)
-    stamps = np.array([-np.inf if packet.is_discard else packet.pts for packet in packets])
-    shown = np.flatnonzero((stamps >= first) & (stamps < last))
-    shown = shown[np.argsort(stamps[shown])]
-    frames = _frame_of_each_row(stamps[shown] * tick, rate, span)
-    return Clip(str(span.path), stream, packets, shown[frames])
+        if span.shown_at is None:
+            packets = list(packets_from(stream, 0))
+            wanted = np.sort([packet.pts for packet in packets if not packet.is_discard])[: span.length]
+        else:
+            wanted = np.rint(span.shown_at / float(tick_of(stream))).astype(np.int64)
+            packets = _packets_covering(stream, int(wanted.min()), int(wanted.max()))
+    number_of_stamp = {packet.pts: number for number, packet in reversed(list(enumerate(packets)))}
+    rows = [number_of_stamp[stamp] for stamp in wanted.tolist() if stamp in number_of_stamp]
+    if len(rows) < span.length:
+        raise SieveError(f"{span.path} has {len(rows)} frames for {span.length} rows")
+    return Clip(str(span.path), stream, packets, np.array(rows))
 
 
-def _packets_covering(stream: VideoStream, seek_to: float, keyframe_by: float, last: float) -> list[av.Packet]:
+def _packets_covering(stream: VideoStream, first_stamp: int, last_stamp: int) -> list[av.Packet]:
+    """Seeking goes by decoding time and trusts any keyframe, so it can land too late. It then tries further back."""
+    bitstream = Bitstream(stream)
+    seconds = float((first_stamp + 0.5 - (stream.start_time or 0)) * tick_of(stream))
     step_back = 0.0
     while True:
         packets: list[av.Packet] = []
-        for packet in packets_from(stream, max(seek_to - step_back, 0)):
+        for packet in packets_from(stream, max(seconds - step_back, 0)):
             packets.append(packet)
-            if packet.dts is not None and packet.dts >= last:
+            if packet.dts is not None and packet.dts > last_stamp:
                 break
-        # Seeking goes by decoding time, so with reordered frames it can land past the frame asked for.
-        if step_back >= seek_to or (packets and (packets[0].pts or 0) < keyframe_by):
+        if step_back >= seconds or (packets and _can_start_from(bitstream, packets[0], first_stamp)):
             return packets
-        step_back = 2 * step_back + 0.25
+        step_back = 2 * step_back + FIRST_STEP_BACK_SECONDS
 
 
-def _frame_of_each_row(seconds: np.ndarray, rate: float, span: Span) -> np.ndarray:
-    """By time where the rows' times are those of frames, as lerobot reads them; otherwise row i is frame i."""
-    if len(seconds) < span.length:
-        raise SieveError(f"{span.path} has {len(seconds)} frames from {span.start:.2f} s for {span.length} rows")
-    if len(seconds) > span.length:
-        seconds = seconds - seconds[0]
-        times = np.arange(span.length) / span.fps if span.times is None else span.times
-        nearest = np.searchsorted((seconds[1:] + seconds[:-1]) / 2, times)
-        tolerance = TIME_TOLERANCE if abs(rate / span.fps - 1) < 0.05 else 0.51 / rate
-        if np.abs(seconds[nearest] - times).max() <= tolerance and (np.diff(nearest) >= 0).all():
-            return nearest
-    return np.arange(span.length)
+def _can_start_from(bitstream: Bitstream, keyframe: av.Packet, wanted_stamp: int) -> bool:
+    """In an open group, a frame that is shown before its keyframe also depends on the group before."""
+    return (keyframe.pts or 0) <= wanted_stamp and bitstream.is_entry_point(keyframe)

@@ -9,36 +9,48 @@ import numpy as np
 from lerobot_sieve.video.clip import Clip
 from lerobot_sieve.video.encode import frame_rate
 
-MIN_TIMESCALE = 10_000  # The mp4 muxer raises a coarser one by itself.
+MIN_TIMESCALE = 10_000  # FFmpeg's mp4 muxer doubles a timescale until it reaches this.
 
 
 class VideoFile:
-    def __init__(self, path: Path, first: Clip, fps: float) -> None:
+    """Its decoding times run `lead` frames ahead of its showing times, or more if its first clip needs that."""
+
+    def __init__(self, path: Path, first: Clip, fps: float, lead: int = 0) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         rate = frame_rate(fps)
-        self._ticks_per_frame = rate.denominator * -(-MIN_TIMESCALE // rate.numerator)
+        # lerobot merges files without rescaling their times, so the timescale is the one that its own files get.
+        timescale = rate.numerator
+        while timescale < MIN_TIMESCALE:
+            timescale *= 2
+        self._ticks_per_frame = int(timescale / rate)
         self._tick = 1 / rate / self._ticks_per_frame
-        timescale = str(self._tick.denominator)
-        options = {"video_track_timescale": timescale, "movie_timescale": timescale, "fflags": "+bitexact"}
+        options = {"video_track_timescale": str(timescale), "movie_timescale": str(timescale), "fflags": "+bitexact"}
         self._container = av.open(str(path.absolute()), "w", format="mp4", container_options=options)
         self._stream = self._container.add_stream_from_template(first.stream, opaque=True)
         self._stream.time_base = self._tick
-        self._signature, self._delay = _signature(first), _reordering(first)
-        self.frames = self.size = 0
+        self._signature = _signature(first)
+        self._lead = max(lead, _reordering(first))
+        self.frames = 0
+        self.size = 0
 
     def takes(self, clip: Clip) -> bool:
-        return _signature(clip) == self._signature and _reordering(clip) <= self._delay
+        return _signature(clip) == self._signature and _reordering(clip) <= self._lead
 
     def append(self, clip: Clip) -> None:
         """This uses up the clip's packets."""
-        ticks, mux = self._ticks_per_frame, self._container.mux_one
+        ticks = self._ticks_per_frame
         shown_at = (np.argsort(clip.rows) + self.frames) * ticks
-        decoded_at = (np.arange(len(clip.rows)) + self.frames - self._delay) * ticks
+        decoded_at = (np.arange(len(clip.rows)) + self.frames - self._lead) * ticks
         for packet, pts, dts in zip(clip.own_packets, shown_at.tolist(), decoded_at.tolist(), strict=True):
-            packet.stream, packet.time_base = self._stream, self._tick
-            packet.pts, packet.dts, packet.duration = pts, dts, ticks
+            if packet.is_keyframe:
+                packet = clip.bitstream.with_parameter_sets(packet)
+            packet.stream = self._stream
+            packet.time_base = self._tick
+            packet.pts = pts
+            packet.dts = dts
+            packet.duration = ticks
             self.size += packet.size
-            mux(packet)
+            self._container.mux_one(packet)
         self.frames += len(clip.rows)
 
     def close(self) -> None:
@@ -49,8 +61,8 @@ def declared_facts(clip: Clip, fps: float) -> dict[str, Any]:
     """What `info.json` says of a camera's video."""
     codec = clip.stream.codec_context
     facts = {"height": codec.height, "width": codec.width, "codec": clip.codec, "fps": fps}
-    if codec.pix_fmt:
-        facts["pix_fmt"] = codec.pix_fmt
+    if codec.format is not None:
+        facts |= {"pix_fmt": codec.pix_fmt, "channels": len(codec.format.components)}
     return {f"video.{name}": value for name, value in facts.items()} | {"has_audio": False}
 
 

@@ -1,7 +1,11 @@
-"""Encode frames into a clip in memory: without loss where a cut is not clean, and with loss for new footage."""
+"""Encode frames into a clip in memory: without loss where packets cannot be copied, and with loss for new footage.
+
+lerobot cannot merge a camera that has two codecs, so the caller says which one it wants.
+"""
 
 import io
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
 
@@ -14,15 +18,34 @@ from lerobot_sieve.errors import SieveError
 from lerobot_sieve.video.clip import Clip
 
 KEYFRAME_INTERVAL = 2  # As lerobot records, so that a trainer's random reads stay cheap.
+ANY_PLAYER_CODEC = "h264"
+ANY_PLAYER_PIXELS = "yuv420p"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    encoder: str
+    options: dict[str, str]
+
+
+REALTIME_VP9 = {"cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"}
+REALTIME_AV1 = {"cpu-used": "8", "usage": "realtime", "lag-in-frames": "0"}
+CLOSED_X265 = "open-gop=0:bframes=0:log-level=none"
 LOSSLESS = {
-    "libx264": {"qp": "0", "preset": "veryfast"},
-    "libvpx-vp9": {"lossless": "1", "cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"},
+    "h264": Encoding("libx264", {"qp": "0", "preset": "veryfast"}),
+    "vp9": Encoding("libvpx-vp9", {"lossless": "1", **REALTIME_VP9}),
     # Only keyframes: at 12 bits, which depth has, x265's predicted frames are not quite lossless.
-    "libx265": {"g": "1", "preset": "ultrafast", "x265-params": "lossless=1:open-gop=0:bframes=0:log-level=none"},
+    "hevc": Encoding("libx265", {"g": "1", "preset": "ultrafast", "x265-params": f"lossless=1:{CLOSED_X265}"}),
+    # SVT-AV1 has a lossless mode too, but it changed about one frame in seven of a real recording.
+    "av1": Encoding("libaom-av1", {"aom-params": "lossless=1", **REALTIME_AV1}),
 }
+# Each is of higher quality than lerobot's default, which is a crf of 30.
 LOSSY = {
-    "libx264": {"crf": "20", "preset": "veryfast", "bf": "0"},
-    "libvpx-vp9": {"crf": "24", "b": "0", "cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"},
+    "h264": Encoding("libx264", {"crf": "20", "preset": "veryfast", "bf": "0"}),
+    "vp9": Encoding("libvpx-vp9", {"crf": "24", "b": "0", **REALTIME_VP9}),
+    "hevc": Encoding("libx265", {"crf": "20", "preset": "ultrafast", "x265-params": CLOSED_X265}),
+    "av1": Encoding("libaom-av1", {"crf": "24", "b": "0", **REALTIME_AV1}),
+    "mpeg4": Encoding("mpeg4", {"qmin": "2", "qmax": "2"}),
 }
 
 
@@ -30,50 +53,64 @@ def frame_rate(fps: float) -> Fraction:
     return Fraction(fps).limit_denominator(1001)
 
 
-def standing_alone(clip: Clip, fps: float) -> Clip:
-    """The clip itself if its packets can be copied, or else the same pixels encoded anew."""
-    if clip.stands_alone:
+def standing_alone(clip: Clip, fps: float, codec: str) -> Clip:
+    """The clip itself if it has this codec and its packets can be copied, or else the same pixels encoded anew."""
+    if clip.stands_alone and clip.codec == codec:
         return clip
-    return _as_clip(_encode(clip.frames(range(len(clip.rows))), fps, LOSSLESS, clip.stream))
+    return _encode(clip.frames(range(len(clip.rows))), fps, codec, LOSSLESS, clip.stream)
 
 
-def encode_pictures(pictures: Iterable[np.ndarray], fps: float) -> Clip:
+def encode_pictures(
+    pictures: Iterable[np.ndarray], fps: float, codec: str = ANY_PLAYER_CODEC, pixel_format: str = ANY_PLAYER_PIXELS
+) -> Clip:
+    """From (height, width, 3) RGB."""
     frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24") for picture in pictures)
-    return _as_clip(_encode((frame.reformat(format="yuv420p") for frame in frames), fps, LOSSY))
+    return _encode((frame.reformat(format=pixel_format) for frame in frames), fps, codec, LOSSY)
 
 
 def _encode(
-    frames: Iterable[av.VideoFrame], fps: float, codecs: dict[str, dict[str, str]], like: VideoStream | None = None
-) -> io.BytesIO:
+    frames: Iterable[av.VideoFrame],
+    fps: float,
+    codec: str,
+    encodings: dict[str, Encoding],
+    colours_of: VideoStream | None = None,
+) -> Clip:
     remaining = iter(frames)
     first = next(remaining)
-    codec, rate, file = _codec_for(first, codecs), frame_rate(fps), io.BytesIO()
+    encoding = _encoding_for(first, codec, encodings)
+    rate = frame_rate(fps)
+    file = io.BytesIO()
     with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream(codec, rate=rate, options={"g": str(KEYFRAME_INTERVAL), **codecs[codec]})
+        stream = container.add_stream(encoding.encoder, rate, {"g": str(KEYFRAME_INTERVAL), **encoding.options})
         assert isinstance(stream, VideoStream)
         encoder = stream.codec_context
-        encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, first.format.name
+        encoder.width = first.width
+        encoder.height = first.height
+        encoder.pix_fmt = first.format.name
         encoder.thread_count = 1  # The bytes would otherwise depend on the number of cores.
-        if like is not None:
-            encoder.colorspace, encoder.color_range = first.colorspace, first.color_range
-            encoder.color_primaries = like.codec_context.color_primaries
-            encoder.color_trc = like.codec_context.color_trc
+        if colours_of is not None:
+            encoder.colorspace = first.colorspace
+            encoder.color_range = first.color_range
+            encoder.color_primaries = colours_of.codec_context.color_primaries
+            encoder.color_trc = colours_of.codec_context.color_trc
         for number, frame in enumerate(chain([first], remaining)):
-            shown_at = frame.pts
-            frame.pts, frame.time_base, frame.pict_type = number, 1 / rate, PictureType.NONE
+            frame.pts = number
+            frame.time_base = 1 / rate
+            frame.pict_type = PictureType.NONE
             container.mux(stream.encode(frame))
-            frame.pts = shown_at  # The decoder may hand over the same frame again.
         container.mux(stream.encode(None))
     file.seek(0)
-    return file
+    return _as_clip(file)
 
 
-def _codec_for(frame: av.VideoFrame, codecs: Iterable[str]) -> str:
+def _encoding_for(frame: av.VideoFrame, codec: str, encodings: dict[str, Encoding]) -> Encoding:
+    """The codec that was asked for, if it takes such frames."""
     is_odd = frame.width % 2 or frame.height % 2
-    for codec in codecs:
-        formats = [pixels.name for pixels in av.Codec(codec, "w").video_formats or ()]
-        if frame.format.name in formats and not (is_odd and codec == "libx264"):
-            return codec
+    for name in sorted(encodings, key=lambda name: name != codec):
+        formats = av.Codec(encodings[name].encoder, "w").video_formats or ()
+        takes_size = not (is_odd and name in ("h264", "hevc") and "420" in frame.format.name)
+        if takes_size and frame.format.name in (pixels.name for pixels in formats):
+            return encodings[name]
     raise SieveError(f"No encoder takes {frame.format.name} pixels. Convert the videos to yuv420p.")
 
 

@@ -62,6 +62,12 @@ def rate_of(stream: VideoStream) -> float:
     return float(stream.average_rate or stream.guessed_rate or 30)
 
 
+def declared_seconds(stream: VideoStream) -> float:
+    if stream.duration:
+        return float(stream.duration * tick_of(stream))
+    return (_container_of(stream).duration or 0) / av.time_base
+
+
 def packets_from(stream: VideoStream, seconds: float) -> Iterator[av.Packet]:
     """Packets in decoding order, from a keyframe at or before this time."""
     container = _container_of(stream)
@@ -77,9 +83,7 @@ def probe(path: Path) -> VideoFacts:
     """Read the header and the last keyframe group, which a truncated file lacks."""
     stream = open_stream(path)
     rate, tick = rate_of(stream), tick_of(stream)
-    declared = (
-        float(stream.duration * tick) if stream.duration else (_container_of(stream).duration or 0) / av.time_base
-    )
+    declared = declared_seconds(stream)
     with naming_failures(path):
         tail = list(packets_from(stream, declared + 1))
     end = max((packet.pts or 0) + (packet.duration or int(1 / rate / tick)) for packet in tail) if tail else 0

@@ -18,17 +18,17 @@ class VideoFootage:
 
     def address(self) -> bytes:
         """Identifies the frames without reading them, for as long as the file is left alone."""
-        span = self.span
-        times = None if span.times is None else span.times.tobytes()
-        return digest(file_stamp(span.path), span.start, span.end, span.length, span.fps, times, self.rows.tobytes())
+        shown_at = None if self.span.shown_at is None else self.span.shown_at.tobytes()
+        return digest(file_stamp(self.span.path), self.span.length, shown_at, self.rows.tobytes())
 
     def content(self) -> bytes:
         """Identifies the frames wherever they are copied."""
         return digest(read_clip(self.span).digest(), self.rows.tobytes())
 
     def frame_addresses(self) -> list[bytes]:
-        video = file_stamp(self.span.path), self.span.start
-        return [digest(video, row) for row in self.rows.tolist()]
+        stamp = file_stamp(self.span.path)
+        frames = self.rows if self.span.shown_at is None else self.span.shown_at[self.rows]
+        return [digest(stamp, frame) for frame in frames.tolist()]
 
     def at(self, positions: np.ndarray) -> "VideoFootage":
         return VideoFootage(self.span, self.rows[positions])

@@ -26,14 +26,19 @@ def to_arrays(
 
 
 def image_frames(images: Iterable[bytes]) -> Iterator[av.VideoFrame]:
+    for data in images:
+        yield av.VideoFrame.from_ndarray(stored_pixels(data, "RGB"), format="rgb24")
+
+
+def stored_pixels(data: bytes, mode: str | None = None) -> np.ndarray:
+    """An image file's values: as they are, or in one of Pillow's modes."""
     from PIL import Image
 
-    for data in images:
-        try:
-            picture = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
-        except (OSError, Image.DecompressionBombError) as error:
-            raise SieveError(f"An image stored in the rows does not decode ({error})") from error
-        yield av.VideoFrame.from_ndarray(picture, format="rgb24")
+    try:
+        image = Image.open(io.BytesIO(data))
+        return np.asarray(image.convert(mode) if mode else image)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise SieveError(f"An image stored in the rows does not decode ({error})") from error
 
 
 def centre_crop(pictures: np.ndarray, height: int, width: int) -> np.ndarray:

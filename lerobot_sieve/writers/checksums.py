@@ -19,4 +19,6 @@ def checksum(path: Path) -> str:
 def write_checksums(folder: Path) -> None:
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     names = (path.relative_to(folder).as_posix() for path in paths)
-    (folder / CHECKSUMS).write_text(json.dumps(dict(zip(names, thread_map(checksum, paths), strict=True)), indent=1))
+    (folder / CHECKSUMS).write_text(
+        json.dumps(dict(zip(names, thread_map(checksum, paths), strict=True)), indent=1), encoding="utf-8"
+    )

@@ -11,16 +11,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.progress import track
+from lerobot_sieve.sources.camera_stats import Stats
 from lerobot_sieve.sources.columns import is_image, table_of
-from lerobot_sieve.sources.features import camera_keys, is_depth
-from lerobot_sieve.sources.side_files import Stats
+from lerobot_sieve.sources.features import Features, camera_keys
 from lerobot_sieve.sources.store import check_name
 from lerobot_sieve.video.copy import VideoFile, declared_facts
 from lerobot_sieve.writers import layouts
 from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.writers.camera_stats import pooled_camera_stats
 from lerobot_sieve.writers.layouts import LAYOUTS, Contents, Layout, Placed
-from lerobot_sieve.writers.stats import ColumnStats, pooled_camera_stats
+from lerobot_sieve.writers.stats import ColumnStats
 
+SOURCE_TIMESTAMPS = "meta/sieve/source_timestamps.parquet"
 STANDARD_FEATURES = {
     name: {"dtype": "float32" if name == "timestamp" else "int64", "shape": [1], "names": None}
     for name in ("timestamp", "frame_index", "episode_index", "index", "task_index")
@@ -37,10 +39,13 @@ class Shard:
         number: int,
         rows: pa.Table,
         first: OutgoingEpisode,
-        fps: float,
+        blueprint: Blueprint,
         files: ExitStack,
     ) -> None:
-        self.number, self.fps, self.frames, self._data_bytes = number, fps, 0, 0
+        self.number = number
+        self.fps = blueprint.fps
+        self.frames = 0
+        self._data_bytes = 0
         path = folder / layout.file(number)
         path.parent.mkdir(parents=True, exist_ok=True)
         # Only images are described for `datasets`: its own description of lists is one that older versions reject.
@@ -49,10 +54,10 @@ class Shard:
         self._rows = files.enter_context(
             pq.ParquetWriter(path, rows.schema.with_metadata(metadata or {}), use_dictionary=False)
         )
-        self._videos = {
-            key: files.enter_context(closing(VideoFile(folder / layout.file(number, key), clip, fps)))
-            for key, clip in first.clips.items()
-        }
+        self._videos = {}
+        for key, clip in first.clips.items():
+            video = VideoFile(folder / layout.file(number, key), clip, self.fps, blueprint.leads.get(key, 0))
+            self._videos[key] = files.enter_context(closing(video))
 
     def takes(self, episode: OutgoingEpisode) -> bool:
         is_short = (self.frames + len(episode.task_indices)) / self.fps <= layouts.MAX_VIDEO_SECONDS
@@ -71,13 +76,12 @@ class Shard:
 
 class DatasetWriter:
     def __init__(self, folder: Path, blueprint: Blueprint, version: str, files: ExitStack) -> None:
-        self.folder, self.blueprint, self.version, self.layout, self._files = (
-            folder,
-            blueprint,
-            version,
-            LAYOUTS[version],
-            files,
-        )
+        self.folder = folder
+        self.blueprint = blueprint
+        self.version = version
+        self.layout = LAYOUTS[version]
+        self._files = files
+        self._source_timestamps: list[pa.Table] = []
         self._shard: Shard | None = None
         self._placed: list[Placed] = []
         self._frames = 0
@@ -92,7 +96,7 @@ class DatasetWriter:
         if shard is None or not (self.layout.shares_files and shard.takes(episode)):
             self._files.close()
             number = shard.number + 1 if shard else 0
-            shard = self._shard = Shard(self.folder, self.layout, number, rows, episode, blueprint.fps, self._files)
+            shard = self._shard = Shard(self.folder, self.layout, number, rows, episode, blueprint, self._files)
         if not episode.is_human and not self._video_facts:
             self._video_facts = {key: declared_facts(clip, blueprint.fps) for key, clip in episode.clips.items()}
         tasks = [
@@ -102,6 +106,9 @@ class DatasetWriter:
         self._placed.append(Placed(list(dict.fromkeys(tasks)), len(rows), shard.number, shard.frames, episode.extras))
         shard.append(rows, episode)
         self._frames += len(rows)
+        if episode.source_timestamps is not None:
+            place = {name: columns[name] for name in ("episode_index", "frame_index")}
+            self._source_timestamps.append(table_of(place | {"timestamp": episode.source_timestamps.astype(float)}))
         for name, values in columns.items():
             if isinstance(values, np.ndarray) and values.size:
                 if name not in self._numeric:
@@ -116,19 +123,20 @@ class DatasetWriter:
         for name, content in blueprint.files.items():
             (self.folder / check_name(name)).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content)
+        if self._source_timestamps:
+            (self.folder / SOURCE_TIMESTAMPS).parent.mkdir(exist_ok=True)
+            pq.write_table(pa.concat_tables(self._source_timestamps), self.folder / SOURCE_TIMESTAMPS)
         finished = {name: stats.finish() for name, stats in self._numeric.items()}
         finished |= {key: pooled for key, stats in self._cameras.items() if (pooled := pooled_camera_stats(stats))}
         totals = {
             name: {stat: value.tolist() for stat, value in total.items()} for name, (total, _) in finished.items()
         }
-        (meta / "stats.json").write_text(json.dumps(totals, indent=1))
+        (meta / "stats.json").write_text(json.dumps(totals, indent=1), encoding="utf-8")
         # When lerobot pools episodes, it takes anything with "image" in its name for a picture.
         by_episode = {
             name: each for name, (_, each) in finished.items() if name in self._cameras or "image" not in name
         }
-        videos = {
-            key: _with_video_facts(key, blueprint.features[key], facts) for key, facts in self._video_facts.items()
-        }
+        videos = {key: _with_video_facts(blueprint.features[key], facts) for key, facts in self._video_facts.items()}
         info = {
             "codebase_version": self.version,
             "robot_type": None,
@@ -144,9 +152,9 @@ class DatasetWriter:
             "data_path": self.layout.data_path,
             "video_path": self.layout.video_path if videos else None,
             **blueprint.info,
-            "features": blueprint.features | videos | STANDARD_FEATURES,
+            "features": blueprint.features | videos | _standard_features(blueprint.features),
         }
-        (meta / "info.json").write_text(json.dumps(info, indent=4))
+        (meta / "info.json").write_text(json.dumps(info, indent=4), encoding="utf-8")
 
 
 def write_dataset(folder: Path, blueprint: Blueprint, episodes: Iterable[OutgoingEpisode], version: str) -> None:
@@ -168,7 +176,13 @@ def _standard_columns(episode: OutgoingEpisode, number: int, first_row: int, fps
     }
 
 
-def _with_video_facts(key: str, feature: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+def _standard_features(declared: Features) -> Features:
+    """With whatever else the source says of them, such as `fps`: lerobot merges only features that are equal."""
+    return {name: declared.get(name, {}) | feature for name, feature in STANDARD_FEATURES.items()}
+
+
+def _with_video_facts(feature: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
     declared = {name: value for name, value in (feature.get("info") or {}).items() if not name.startswith("audio.")}
-    usual = {"video.channels": 3} if is_depth(key, feature) else {"video.channels": 3, "video.is_depth_map": False}
+    says_if_depth = declared.keys() & {"is_depth_map", "video.is_depth_map"}
+    usual = {} if says_if_depth else {"video.is_depth_map": False}
     return feature | {"info": usual | declared | facts}

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lerobot_sieve.sources.camera_stats import MOMENTS, Stats
 from lerobot_sieve.sources.columns import from_numpy, from_text_lists, from_texts, table_of
 from lerobot_sieve.sources.lerobot import V2_DATA, V2_VIDEO, V3_DATA, V3_VIDEO
-from lerobot_sieve.sources.side_files import MOMENTS, Stats
 from lerobot_sieve.sources.templates import Template
 
 FILES_PER_CHUNK = 1000
@@ -105,7 +105,7 @@ def _extra_column(values: list[Any]) -> pa.Array | np.ndarray:
 
 def _write_v2_metadata(meta: Path, contents: Contents) -> dict[str, Any]:
     def write(name: str, records: Iterable[dict[str, Any]]) -> None:
-        with (meta / name).open("w") as file:
+        with (meta / name).open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(record, default=str) + "\n" for record in records)
 
     def stats_of(index: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from lerobot_sieve.hands.shared_values import action_groups, state_groups
 from lerobot_sieve.mix_columns import ACTION, CAMERA_MASK, IS_HUMAN, MASKS, OWN, QUALITY, STATE, WEIGHT
-from lerobot_sieve.sources.columns import LANGUAGE_COLUMNS
+from lerobot_sieve.sources.columns import STANDARD_COLUMNS, empty_values
 from lerobot_sieve.sources.features import (
     MAX_MOTION_WIDTH,
     Features,
@@ -18,6 +18,7 @@ from lerobot_sieve.sources.features import (
     value_names,
     width_of,
 )
+from lerobot_sieve.sources.language import LANGUAGE_COLUMNS
 
 Columns = dict[str, np.ndarray | pa.Array]
 
@@ -29,6 +30,7 @@ class MixSchema:
     head_camera: str | None
     fingers: np.ndarray
     is_joined: bool
+    task_columns: list[str]  # Those of the robot's that point into the task list.
 
     @cached_property
     def own_columns(self) -> dict[str, list[str]]:
@@ -45,6 +47,7 @@ class MixSchema:
     def renamed(self) -> dict[str, str]:
         """The robot's other columns. A trainer would take a name that starts with action or observation for its own."""
         taken = {*camera_keys(self.robot), *(name for names in self.own_columns.values() for name in names)}
+        taken.update(STANDARD_COLUMNS)
         keeps_name = ("sieve.", "annotation.", *LANGUAGE_COLUMNS)
         return {
             name: name if name.startswith(keeps_name) else f"sieve.robot.{name}"
@@ -79,7 +82,7 @@ class MixSchema:
 
     @cached_property
     def placeholders(self) -> dict[str, int]:
-        columns = [*OWN.values(), *(name for name in self.renamed.values() if not name.startswith("annotation."))]
+        columns = [*OWN.values(), *(name for name in self.renamed.values() if name not in self.task_columns)]
         return dict.fromkeys(columns, 0) | (self.shared_widths if self.is_joined else {})
 
     def modality(self) -> dict[str, Any]:
@@ -114,12 +117,8 @@ class MixSchema:
         others: Columns = {}
         for name in self.renamed.values():
             if not isinstance(example := like[name], np.ndarray):
-                others[name] = pa.array(
-                    ["" if pa.types.is_string(example.type) else []] * count, _storage_type(example.type)
-                ).cast(example.type)
-            elif name.startswith(
-                "annotation."
-            ):  # These point into the task list: at the instruction, or at a fixed label.
+                others[name] = empty_values(example.type, count)
+            elif name in self.task_columns:  # At the instruction, or at a fixed label.
                 is_instruction = any(word in name for word in ("task", "instruction", "description", "language"))
                 others[name] = np.full(
                     (count, *example.shape[1:]), task_index if is_instruction else example[0], example.dtype
@@ -160,8 +159,3 @@ class MixSchema:
 
 def _vector(dtype: str, names: list[str]) -> dict[str, Any]:
     return {"dtype": dtype, "shape": [len(names)], "names": names}
-
-
-def _storage_type(kind: pa.DataType) -> pa.DataType:
-    """Empty lists of any type can be cast from lists of nothing, whereas pyarrow cannot build some of them directly."""
-    return kind if pa.types.is_string(kind) else pa.list_(pa.null())

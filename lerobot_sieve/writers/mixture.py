@@ -1,38 +1,38 @@
 """Write a robot's episodes and mined human clips as one dataset."""
 
-import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from PIL import Image
 
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.mining.clips import draw_weights
 from lerobot_sieve.mix_columns import ACTION, QUALITY, WEIGHT
+from lerobot_sieve.progress import say
 from lerobot_sieve.selection.ranking import numbered, place_in_group
-from lerobot_sieve.sources.columns import IMAGE_TYPE
 from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.sources.features import camera_keys
+from lerobot_sieve.sources.features import camera_keys, channel_count, is_depth
 from lerobot_sieve.sources.recordings import Corpus, LeftOut
 from lerobot_sieve.sources.side_files import carried_files
+from lerobot_sieve.sources.splits import held_out_episodes
 from lerobot_sieve.threads import thread_map
-from lerobot_sieve.video.encode import encode_pictures
+from lerobot_sieve.video.clip import Clip
 from lerobot_sieve.video.pictures import fitted
 from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.writers.camera_stats import picture_stats
 from lerobot_sieve.writers.dataset import write_dataset
+from lerobot_sieve.writers.human_pictures import ImageCamera, VideoCamera
 from lerobot_sieve.writers.mix_schema import Columns, MixSchema
 from lerobot_sieve.writers.source_episodes import SourceEpisodes
-from lerobot_sieve.writers.stats import picture_stats
 from lerobot_sieve.writers.subset import inherited_info
 
 INTERLEAVED_BLOCKS = 50
 MEASURED_EVERY = 15
+LUMA = np.array([0.299, 0.587, 0.114])  # How Pillow and FFmpeg make grey of red, green and blue.
 Shared = dict[str, np.ndarray]  # The shared action and state, by column.
 
 
@@ -57,52 +57,55 @@ class Mixture:
 
 
 def write_mixture(folder: Path, mixture: Mixture, settings: dict[str, Any], version: str) -> MixSchema:
+    robot = mixture.robot
+    head = mixture.head_camera
+    if head is not None and is_depth(head, robot.features[head]):
+        raise SieveError(f"Human video cannot stand in for the depth camera {head}. Mine with another --camera.")
+    if held_out := set(held_out_episodes(robot).values()):
+        say(f"A mix has no splits, so the robot's {', '.join(sorted(held_out))} episodes are mixed in with the rest.")
+
     order = _interleaved(mixture)
-    robot_count = len(mixture.robot.episodes)
-    source = SourceEpisodes(
-        mixture.robot.with_episodes([mixture.robot.episodes[at] for at in order if at < robot_count])
-    )
-    schema = MixSchema(
-        source.features, mixture.robot.modality, mixture.head_camera, mixture.fingers, settings["layout"] == "joined"
-    )
+    robot_count = len(robot.episodes)
+    source = SourceEpisodes(robot.with_episodes([robot.episodes[at] for at in order if at < robot_count]))
+    is_joined = settings["layout"] == "joined"
+    schema = MixSchema(source.features, robot.modality, head, mixture.fingers, is_joined, source.task_columns)
     tasks = source.tasks + sorted({clip.instruction for clip in mixture.clips} - set(source.tasks))
-    task_numbers = {text: number for number, text in reversed(list(enumerate(tasks)))}
 
-    qualities = [np.ones(episode.length, np.float32) for episode in mixture.robot.episodes] + [
-        c.quality for c in mixture.clips
-    ]
-    lengths = np.array([len(quality) for quality in qualities])
-    is_human = np.repeat(np.arange(len(lengths)) >= robot_count, lengths)
-    frames_left = np.repeat(np.cumsum(lengths), lengths) - np.arange(lengths.sum())
-    weights = draw_weights(
-        np.concatenate(qualities), is_human, frames_left, settings["chunk_size"], settings["human_share"]
-    )
-    weights_of = np.split(weights.astype(np.float32), np.cumsum(lengths)[:-1])
-
-    def robot_episode(stored: OutgoingEpisode) -> OutgoingEpisode:
-        shared = mixture.robot_shared[stored.extras["sieve.source_episode_index"]]
-        return replace(stored, columns=schema.robot_rows(stored.columns, shared))
+    robot_episodes: Iterator[OutgoingEpisode] = (_robot_episode(stored, mixture, schema) for stored in source)
+    first_robot = next(robot_episodes)
+    humans = HumanEpisodes(mixture, schema, tasks, like=first_robot)
+    robot_episodes = chain([first_robot], robot_episodes)
+    human_episodes = thread_map(humans.episode, [mixture.clips[at - robot_count] for at in order if at >= robot_count])
+    weight_columns = _weight_columns(mixture, settings["chunk_size"], settings["human_share"])
 
     def episodes() -> Iterator[OutgoingEpisode]:
-        robots = map(robot_episode, source)
-        upcoming = next(robots)
-        like, clips = upcoming.columns, (mixture.clips[at - robot_count] for at in order if at >= robot_count)
-        humans = thread_map(
-            lambda clip: _human_episode(clip, mixture, schema, like, task_numbers[clip.instruction]), clips
-        )
         for at in order:
-            episode, upcoming = (upcoming, next(robots, upcoming)) if at < robot_count else (next(humans), upcoming)
-            yield replace(episode, columns=episode.columns | {WEIGHT: weights_of[at], QUALITY: qualities[at]})
+            episode = next(robot_episodes if at < robot_count else human_episodes)
+            yield replace(episode, columns=episode.columns | weight_columns[at])
 
-    files = carried_files(mixture.robot) | {"meta/modality.json": json.dumps(schema.modality(), indent=4).encode()}
-    info = inherited_info(mixture.robot, version)
-    write_dataset(
-        folder,
-        Blueprint(mixture.robot.fps, schema.features, tasks, len(order), info, files, schema.placeholders),
-        episodes(),
-        version,
-    )
+    files = carried_files(robot) | {"meta/modality.json": json.dumps(schema.modality(), indent=4).encode()}
+    info = inherited_info(robot, version)
+    blueprint = Blueprint(robot.fps, schema.features, tasks, len(order), info, files, schema.placeholders, source.leads)
+    write_dataset(folder, blueprint, episodes(), version)
     return schema
+
+
+def _robot_episode(stored: OutgoingEpisode, mixture: Mixture, schema: MixSchema) -> OutgoingEpisode:
+    shared = mixture.robot_shared[stored.extras["sieve.source_episode_index"]]
+    return replace(stored, columns=schema.robot_rows(stored.columns, shared))
+
+
+def _weight_columns(mixture: Mixture, chunk_size: int, human_share: float) -> list[Columns]:
+    """For each of the robot's episodes, and then each clip."""
+    qualities = [np.ones(episode.length, np.float32) for episode in mixture.robot.episodes]
+    qualities += [clip.quality for clip in mixture.clips]
+    lengths = np.array([len(quality) for quality in qualities])
+    ends = np.cumsum(lengths)
+    is_human = np.repeat(np.arange(len(lengths)) >= len(mixture.robot.episodes), lengths)
+    frames_left = np.repeat(ends, lengths) - np.arange(ends[-1])
+    weights = draw_weights(np.concatenate(qualities), is_human, frames_left, chunk_size, human_share)
+    by_episode = np.split(weights.astype(np.float32), ends[:-1])
+    return [{WEIGHT: own, QUALITY: quality} for own, quality in zip(by_episode, qualities, strict=True)]
 
 
 def _interleaved(mixture: Mixture) -> list[int]:
@@ -118,36 +121,45 @@ def _interleaved(mixture: Mixture) -> list[int]:
     return np.lexsort((is_robot, np.ceil(progress * INTERLEAVED_BLOCKS))).tolist()
 
 
-def _human_episode(
-    clip: HumanClip, mixture: Mixture, schema: MixSchema, like: Columns, task_index: int
-) -> OutgoingEpisode:
-    count, videos, stats = len(clip.shared[ACTION]), {}, {}
-    images: Columns = {}
-    for key in camera_keys(schema.robot):
-        shape = schema.robot[key]["shape"]
-        height, width = shape[1:] if schema.robot[key]["names"][0] == "channels" else shape[:2]
-        is_head, samples = key == mixture.head_camera, list[np.ndarray]()
-        pictures = (
-            _sampling(_pictures(clip, mixture.human, height, width), samples)
-            if is_head
-            else iter([np.zeros((height, width, 3), np.uint8)] * count)
-        )
-        if schema.robot[key]["dtype"] == "video":
-            videos[key] = encode_pictures(pictures, mixture.robot.fps)
-        else:
-            encoded = map(_png, pictures) if is_head else [_blank_png(height, width)] * count
-            images[key] = pa.array([{"bytes": image} for image in encoded], IMAGE_TYPE)
-        if is_head:
-            stats[key] = picture_stats(samples)
-    origin = {
-        "sieve.source": clip.source,
-        "sieve.source_first_frame": int(clip.frames[0]),
-        "sieve.source_last_frame": int(clip.frames[-1]),
-    }
-    rows = schema.human_rows(clip.shared, images, like, task_index)
-    return OutgoingEpisode(
-        np.full(count, task_index), rows, videos, stats, origin, is_human=True, filed_under=(clip.robot_task,)
-    )
+class HumanEpisodes:
+    """Makes each clip an episode with the columns and cameras of `like`, which is one of the robot's."""
+
+    def __init__(self, mixture: Mixture, schema: MixSchema, tasks: list[str], like: OutgoingEpisode) -> None:
+        self._mixture = mixture
+        self._schema = schema
+        self._like = like.columns
+        self._task_numbers = {text: number for number, text in reversed(list(enumerate(tasks)))}
+        self._cameras: dict[str, VideoCamera | ImageCamera] = {}
+        for key in camera_keys(schema.robot):
+            if key in like.clips:
+                self._cameras[key] = VideoCamera.like(like.clips[key], mixture.robot.fps)
+            else:
+                self._cameras[key] = ImageCamera.like(like.columns[key])
+
+    def episode(self, clip: HumanClip) -> OutgoingEpisode:
+        count = len(clip.shared[ACTION])
+        shown = {}
+        stats = {}
+        for key, camera in self._cameras.items():
+            if key == self._mixture.head_camera:
+                samples: list[np.ndarray] = []
+                pictures = _pictures(clip, self._mixture.human, camera.height, camera.width)
+                shown[key] = camera.showing(_sampling(pictures, samples))
+                is_grey = channel_count(self._schema.robot[key]) == 1
+                stats[key] = picture_stats(sample @ LUMA if is_grey else sample for sample in samples)
+            else:
+                shown[key] = camera.blank(count)
+        videos = {key: video for key, video in shown.items() if isinstance(video, Clip)}
+        images = {key: column for key, column in shown.items() if key not in videos}
+        task_index = self._task_numbers[clip.instruction]
+        rows = self._schema.human_rows(clip.shared, images, self._like, task_index)
+        origin = {
+            "sieve.source": clip.source,
+            "sieve.source_first_frame": int(clip.frames[0]),
+            "sieve.source_last_frame": int(clip.frames[-1]),
+        }
+        task_indices = np.full(count, task_index)
+        return OutgoingEpisode(task_indices, rows, videos, stats, origin, is_human=True, filed_under=(clip.robot_task,))
 
 
 def _pictures(clip: HumanClip, human: Corpus, height: int, width: int) -> Iterator[np.ndarray]:
@@ -162,14 +174,3 @@ def _sampling(pictures: Iterator[np.ndarray], samples: list[np.ndarray]) -> Iter
         if number % MEASURED_EVERY == 0:
             samples.append(picture)
         yield picture
-
-
-def _png(picture: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(picture).save(file, "PNG", compress_level=1)
-    return file.getvalue()
-
-
-@lru_cache
-def _blank_png(height: int, width: int) -> bytes:
-    return _png(np.zeros((height, width, 3), np.uint8))

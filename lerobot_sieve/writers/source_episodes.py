@@ -1,25 +1,38 @@
 """Carry a source's episodes to the writer with nothing lost."""
 
+from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.errors import SieveError
+from lerobot_sieve.progress import say
+from lerobot_sieve.sources.camera_stats import QUANTILES, Stats, stored_camera_stats
 from lerobot_sieve.sources.columns import to_numpy
 from lerobot_sieve.sources.dataset import Dataset, Episode
-from lerobot_sieve.sources.features import Features, camera_keys
-from lerobot_sieve.sources.side_files import Stats, stored_camera_stats
+from lerobot_sieve.sources.features import camera_keys, channel_count, is_depth_map
+from lerobot_sieve.sources.task_columns import task_columns
 from lerobot_sieve.threads import thread_map
 from lerobot_sieve.video.clip import Clip, read_clip
-from lerobot_sieve.video.encode import standing_alone
-from lerobot_sieve.video.pictures import image_frames, to_arrays
+from lerobot_sieve.video.encode import ANY_PLAYER_CODEC, LOSSLESS, standing_alone
+from lerobot_sieve.video.pictures import image_frames, stored_pixels, to_arrays
 from lerobot_sieve.writers.blueprint import OutgoingEpisode
-from lerobot_sieve.writers.stats import picture_stats
+from lerobot_sieve.writers.camera_stats import depth_of_codes, picture_stats, with_quantiles
 
-SOURCE_TIMESTAMP = "sieve.source_timestamp"
+# Format 1 at first kept a source's own timestamps in this column, which stops lerobot from merging the subset.
+SOURCE_TIMESTAMP_COLUMN = "sieve.source_timestamp"
+# A camera's statistics are measured on about this many frames in all, and on one to eight of each episode.
 MEASURED_FRAMES = 400
+MAX_MEASURED_FRAMES_AN_EPISODE = 8
+
+
+@dataclass(frozen=True)
+class StoredEpisode:
+    episode: Episode
+    rows: pa.Table
+    clips: dict[str, Clip]
 
 
 class SourceEpisodes:
@@ -28,72 +41,108 @@ class SourceEpisodes:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         self.tasks = [text for _, text in sorted(dataset.tasks.items())]
+        self.task_columns = task_columns(dataset)
+        self.codecs = {camera: self._one_codec(camera) for camera in dataset.video_keys}
+        self.leads = {camera: self._greatest_lead(camera) for camera in dataset.video_keys}
+        self.features = {name: f for name, f in dataset.features.items() if name != SOURCE_TIMESTAMP_COLUMN}
+        self._columns = [name for name, feature in self.features.items() if feature["dtype"] != "video"]
+        self.features |= dataset.standard_features
         self._task_numbers = np.array(sorted(dataset.tasks))
         self._number_of_text = {text: number for number, text in reversed(list(enumerate(self.tasks)))}
-        self._stored_stats = stored_camera_stats(dataset, camera_keys(dataset.features))
-        self._columns = [name for name, feature in dataset.features.items() if feature["dtype"] != "video"]
-        is_off_grid = any(episode.times is not None for episode in dataset.episodes)
-        self._adds_timestamps = is_off_grid and SOURCE_TIMESTAMP not in dataset.features
-
-    @cached_property
-    def features(self) -> Features:
-        added = {SOURCE_TIMESTAMP: {"dtype": "float64", "shape": [1], "names": None}} if self._adds_timestamps else {}
-        return self.dataset.features | added
+        self._stored_stats = stored_camera_stats(dataset)
+        self._name_what_changes()
 
     def __iter__(self) -> Iterator[OutgoingEpisode]:
-        rows = self.dataset.rows([*self._columns, "task_index", "timestamp"])
+        rows = self.dataset.rows([*self._columns, "task_index", SOURCE_TIMESTAMP_COLUMN])
         # Reading packets is mostly Python, where a second thread only contends. Decoding and encoding are not.
-        return thread_map(lambda read: self._outgoing(*read), thread_map(self._with_clips, rows, workers=1))
+        return thread_map(self._outgoing, thread_map(lambda read: self._with_clips(*read), rows, workers=1))
 
-    def _with_clips(self, read: tuple[Episode, pa.Table]) -> tuple[Episode, pa.Table, dict[str, Clip]]:
-        return *read, {key: read_clip(self.dataset.span(read[0], key)) for key in self.dataset.video_keys}
+    def _one_codec(self, camera: str) -> str:
+        """The commonest, unless some episode must be encoded again and that codec has no lossless mode."""
+        episodes = self.dataset.episodes
+        codecs = Counter(episode.videos[camera].codec for episode in episodes)
+        commonest = max(codecs, key=codecs.__getitem__)
+        if commonest in LOSSLESS:
+            return commonest
+        if len(codecs) == 1 and all(read_clip(self.dataset.span(e, camera)).stands_alone for e in episodes):
+            return commonest
+        return ANY_PLAYER_CODEC
 
-    def _outgoing(self, episode: Episode, table: pa.Table, stored_clips: dict[str, Clip]) -> OutgoingEpisode:
+    def _greatest_lead(self, camera: str) -> int:
+        videos = [episode.videos[camera] for episode in self.dataset.episodes]
+        return max((video.lead for video in videos if video.codec == self.codecs[camera]), default=0)
+
+    def _name_what_changes(self) -> None:
+        for name, feature in self.features.items():
+            if (feature.get("info") or {}).get("has_audio"):
+                say(f"Leaving out the sound of {name}.")
+            if feature["dtype"] == "binary":
+                say(f"{name} holds bytes. They are kept as they are, but lerobot's loader cannot make tensors of them.")
+
+    def _with_clips(self, episode: Episode, rows: pa.Table) -> StoredEpisode:
+        clips = {camera: read_clip(self.dataset.span(episode, camera)) for camera in self.dataset.video_keys}
+        return StoredEpisode(episode, rows, clips)
+
+    def _outgoing(self, stored: StoredEpisode) -> OutgoingEpisode:
         dataset = self.dataset
-        columns = {name: dataset.conformed(episode, name, table[name]) for name in self._columns}
-        for name, values in columns.items():
-            # GR00T's annotation columns point into the task list too.
-            if name.startswith("annotation.") and isinstance(values, np.ndarray) and values.dtype.kind in "iu":
-                columns[name] = self._renumbered(values)
-        if self._adds_timestamps:
-            stored = to_numpy(table["timestamp"]) if "timestamp" in table.column_names else None
-            columns[SOURCE_TIMESTAMP] = (
-                np.arange(episode.length) / dataset.fps if stored is None else stored.astype(float).ravel()
-            )
-        indices = to_numpy(table["task_index"]) if "task_index" in table.column_names else None
-        tasks = (
-            np.full(episode.length, self._number_of_text[episode.task])
-            if indices is None
-            else self._renumbered(indices)
-        )
-        clips = {key: standing_alone(clip, dataset.fps) for key, clip in stored_clips.items()}
-        stats = {
-            key: stats
-            for key in camera_keys(dataset.features)
-            if (
-                stats := self._stored_stats.get((episode.index, key))
-                or self._measured(episode, key, clips.get(key, columns.get(key)))
-            )
-        }
-        return OutgoingEpisode(
-            tasks.ravel(), columns, clips, stats, episode.extras | {"sieve.source_episode_index": episode.index}
-        )
-
-    def _renumbered(self, indices: np.ndarray) -> np.ndarray:
-        numbers = np.searchsorted(self._task_numbers, indices).clip(max=len(self.tasks) - 1)
-        return np.where(self._task_numbers[numbers] == indices, numbers, indices).astype(indices.dtype)
-
-    def _measured(self, episode: Episode, key: str, footage: Clip | pa.Array) -> Stats | None:
-        info = self.dataset.features[key].get("info") or {}
-        if info.get("is_depth_map") or info.get("video.is_depth_map"):
-            return None  # Depth is not on the scale of colour, and lerobot loads it without statistics.
-        count = max(1, min(8, MEASURED_FRAMES // len(self.dataset.episodes)))
-        rows = np.unique(np.linspace(0, episode.length - 1, count).astype(int))
-        if isinstance(footage, Clip):
-            frames = footage.frames(rows)
-        else:
-            frames = image_frames([footage[row]["bytes"].as_py() for row in rows.tolist()])
+        episode = stored.episode
+        columns = {name: dataset.conformed(episode, name, _column_or_nulls(stored, name)) for name in self._columns}
+        for name in self.task_columns:
+            columns[name] = self._renumbered(columns[name])
         try:
-            return picture_stats(to_arrays(frames))
+            clips = {key: standing_alone(clip, dataset.fps, self.codecs[key]) for key, clip in stored.clips.items()}
+            pictures = clips | columns
+            stats = {key: self._camera_stats(episode, key, pictures[key]) for key in camera_keys(dataset.features)}
         except SieveError as error:
             raise SieveError(f"Episode {episode.index}: {error}. Leave it out with --exclude_episodes.") from error
+        extras = episode.extras | {"sieve.source_episode_index": episode.index}
+        return OutgoingEpisode(
+            self._task_indices(stored), columns, clips, stats, extras, source_timestamps=_source_timestamps(stored)
+        )
+
+    def _task_indices(self, stored: StoredEpisode) -> np.ndarray:
+        indices = to_numpy(stored.rows["task_index"]) if "task_index" in stored.rows.column_names else None
+        if indices is None:
+            return np.full(stored.episode.length, self._number_of_text[stored.episode.task])
+        return self._renumbered(indices).ravel()
+
+    def _renumbered(self, indices: np.ndarray) -> np.ndarray:
+        """A negative or null index means none, and stays."""
+        values = np.asarray(indices)
+        renumbered = indices.copy()
+        np.asarray(renumbered)[values >= 0] = np.searchsorted(self._task_numbers, values[values >= 0])
+        return renumbered
+
+    def _camera_stats(self, episode: Episode, camera: str, pictures: Clip | pa.Array) -> Stats:
+        stored = self._stored_stats.get((episode.index, camera))
+        if stored and QUANTILES.keys() <= stored.keys():
+            return stored
+        count = np.clip(MEASURED_FRAMES // len(self.dataset.episodes), 1, MAX_MEASURED_FRAMES_AN_EPISODE)
+        rows = np.unique(np.linspace(0, episode.length - 1, count).astype(int))
+        measured = self._measured(camera, pictures, rows)
+        return with_quantiles(stored, measured) if stored else measured
+
+    def _measured(self, camera: str, pictures: Clip | pa.Array, rows: np.ndarray) -> Stats:
+        feature = self.dataset.features[camera]
+        if isinstance(pictures, Clip):
+            if is_depth_map(feature):
+                codes = to_arrays(pictures.frames(rows), pixels="gray12le")
+                return picture_stats((depth_of_codes(frame, feature["info"]) for frame in codes), white=1)
+            pixels = "gray" if channel_count(feature) == 1 else "rgb24"
+            return picture_stats(to_arrays(pictures.frames(rows), pixels=pixels))
+        images = [pictures[row]["bytes"].as_py() for row in rows.tolist()]
+        if channel_count(feature) != 1:
+            return picture_stats(to_arrays(image_frames(images)))
+        values = [stored_pixels(image) for image in images]
+        return picture_stats(values, white=255 if values[0].dtype == np.uint8 else 1)
+
+
+def _column_or_nulls(stored: StoredEpisode, name: str) -> pa.ChunkedArray | pa.Array:
+    return stored.rows[name] if name in stored.rows.column_names else pa.nulls(stored.episode.length)
+
+
+def _source_timestamps(stored: StoredEpisode) -> np.ndarray | None:
+    if SOURCE_TIMESTAMP_COLUMN in stored.rows.column_names:
+        return to_numpy(stored.rows[SOURCE_TIMESTAMP_COLUMN])
+    times = stored.episode.times
+    return None if times is None else times[: stored.episode.length]

@@ -1,38 +1,40 @@
 """Write some of a dataset's episodes as a dataset of their own."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from lerobot_sieve.progress import say
 from lerobot_sieve.sources.dataset import Dataset
 from lerobot_sieve.sources.side_files import carried_files
+from lerobot_sieve.sources.splits import SPLITS_FILE, renumbered_splits, renumbered_splits_file
 from lerobot_sieve.writers.blueprint import Blueprint
 from lerobot_sieve.writers.dataset import write_dataset
+from lerobot_sieve.writers.scores import SCORE_FILE, renumbered_scores
 from lerobot_sieve.writers.source_episodes import SourceEpisodes
 
+WRITTEN_ANEW = ("codebase_version", "fps", "features", "splits", "data_path", "video_path", "storage_format")
+COUNTS_AND_SIZES = ("total_", "chunks_size", "data_files_size", "video_files_size")
 
-def write_subset(folder: Path, kept: Dataset, version: str) -> None:
+
+def write_subset(folder: Path, kept: Dataset, version: str, repo_id: str) -> None:
     episodes = SourceEpisodes(kept)
-    info = inherited_info(kept, version) | _splits(kept)
-    blueprint = Blueprint(kept.fps, episodes.features, episodes.tasks, len(kept.episodes), info, carried_files(kept))
+    info = inherited_info(kept, version) | {"splits": renumbered_splits(kept)}
+    files = renumbered_scores(kept, repo_id)
+    if splits := renumbered_splits_file(kept):
+        files[SPLITS_FILE] = splits
+    files |= carried_files(kept, renumbered=[*files, *filter(SCORE_FILE.fullmatch, kept.store.names)])
+    blueprint = Blueprint(
+        kept.fps, episodes.features, episodes.tasks, len(kept.episodes), info, files, leads=episodes.leads
+    )
     write_dataset(folder, blueprint, episodes, version)
 
 
 def inherited_info(dataset: Dataset, version: str) -> dict[str, Any]:
-    """Other keys are left behind: lerobot drops them too, and they tend to hold the recorder's own paths."""
+    """Other keys are named and left behind: lerobot drops them too, and they tend to hold the recorder's own paths."""
     keys = ("robot_type", "tools") if version == "v3.0" else ("robot_type",)
+    left_out = [
+        key for key in dataset.info if key not in (*keys, *WRITTEN_ANEW) and not key.startswith(COUNTS_AND_SIZES)
+    ]
+    if left_out:
+        say(f"Not copied from meta/info.json: {', '.join(left_out)}.")
     return {key: dataset.info[key] for key in keys if key in dataset.info}
-
-
-def _splits(kept: Dataset) -> dict[str, Any]:
-    """Episodes keep their order, so each split is still a range."""
-    declared = kept.info.get("splits")
-    if not isinstance(declared, dict) or len(declared) < 2:
-        return {}
-    indices, splits = [episode.index for episode in kept.episodes], {}
-    for name, text in declared.items():
-        if bounds := re.fullmatch(r"(\d{1,18}):(\d{1,18})", str(text)):
-            splits[name] = "{}:{}".format(*np.searchsorted(indices, [int(bounds[1]), int(bounds[2])]))
-    return {"splits": splits} if splits else {}

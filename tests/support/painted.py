@@ -19,6 +19,7 @@ CODECS = {
     "h264": ("libx264", {"g": "2"}),
     "long GOP with B-frames": ("libx264", {"g": "16", "bf": "3", "x264-params": "b-adapt=0:scenecut=0"}),
     "open GOP": ("libx264", {"g": "8", "bf": "3", "x264-params": "open-gop=1:b-adapt=0:scenecut=0"}),
+    "intra refresh": ("libx264", {"g": "8", "bf": "0", "x264-params": "intra-refresh=1:scenecut=0"}),
     "hevc": ("libx265", {"g": "8", "preset": "ultrafast", "x265-params": "log-level=none"}),
     "av1": ("libsvtav1", {"g": "12", "preset": "8", "qp": "4"}),
     "vp9": ("libvpx-vp9", {"g": "10", "cpu-used": "8"}),

@@ -62,11 +62,12 @@ function reasonOf(at) {
 
 function showAnswer() {
   const keptInTask = tally(kept, data.task, data.tasks.length), recorded = total + data.leftOut.length;
+  const keptInAll = kept.length + data.heldOut.length;
   const frames = sum(kept, data.length), allFrames = sum(everyone, data.length);
   const lostTasks = tasksBySize.filter((task) => !keptInTask[task]);
-  $("headline").textContent = `${number(kept.length)} of ${plural(recorded, "episode")} kept`;
+  $("headline").textContent = `${number(keptInAll)} of ${plural(recorded, "episode")} kept`;
   showTotals([
-    [percent(kept.length / recorded), `of the episodes, by the ${data.method} method`],
+    [percent(keptInAll / recorded), `of the episodes, by the ${data.method} method`],
     [number(frames), `of ${number(allFrames)} frames (${percent(frames / allFrames)})`],
     ...(data.bytes ? [[size(sum(kept, data.bytes)), `of ${size(sum(everyone, data.bytes))}, estimated`]] : []),
     [number(data.tasks.length - lostTasks.length), `of ${plural(data.tasks.length, "task")}`],
@@ -87,6 +88,7 @@ function showAnswer() {
     faultyKept.length && ["bad", `Kept despite a fault: ${indices(faultyKept)}. A smaller budget would drop most of them.`],
     broken.length && ["bad", `Broken and skipped: ${listed(broken.map(([index, reason]) => `${index} (${reason.slice(8)})`))}.`],
     faultyDropped.length && ["", `${plural(faultyDropped.length, "episode")} dropped for a fault: ${indices(faultyDropped)}.`],
+    data.heldOut.length && ["", `Kept whole for testing or validation, and outside the budget: ${listed(data.heldOut)}.`],
     data.method === "paper" && ["", "The published method favours episodes with many segments, which fumbles have."],
     data.method === "sieve" && total < 10 && ["", "With so few episodes, faults are hard to tell from variety."],
   ].filter(Boolean);
