@@ -4,8 +4,29 @@ python hub_scripts/curate_on_jobs.py --package=git+URL --repo_id=me/towels --new
 """
 
 import argparse
+import shlex
+import sys
+from dataclasses import asdict
 
 from huggingface_hub import get_token, run_uv_job
+
+from lerobot_sieve import SieveError
+from lerobot_sieve.commands.flags import parse
+from lerobot_sieve.commands.select import Flags
+from lerobot_sieve.reproduce import changed_flags
+from lerobot_sieve.text import shell_command
+
+PUSH = "--push_to_hub=true"
+
+
+def job_flags(arguments: list[str]) -> list[str]:
+    """The job cannot read this machine's files, so the settings of --config_path are spelt out as flags."""
+    others = [argument for argument in arguments if argument not in (PUSH, "--push_to_hub")]
+    flags = parse(Flags, "select", [PUSH, *others])
+    if flags.root is not None:
+        raise SieveError("A job cannot read --root from this machine. Push the dataset, and name it with --repo_id.")
+    changed = changed_flags(asdict(flags), Flags(repo_id=""))
+    return shlex.split(shell_command("", {"push_to_hub": True} | changed))
 
 
 def main() -> None:
@@ -15,10 +36,14 @@ def main() -> None:
     )
     parser.add_argument("--flavor", default="l4x1")
     parser.add_argument("--timeout", default="4h")
-    own, select_flags = parser.parse_known_args()
+    own, others = parser.parse_known_args()
+    try:
+        select_flags = job_flags(others)
+    except SieveError as error:
+        sys.exit(str(error))
     job = run_uv_job(
         "lerobot-sieve",
-        script_args=["select", "--push_to_hub=true", *select_flags],
+        script_args=["select", *select_flags],
         dependencies=[f"lerobot-sieve @ {own.package}"],
         python="3.12",
         flavor=own.flavor,
