@@ -1,4 +1,7 @@
-"""A small Hugging Face Hub on loopback, written from the client's source: refs, commits, large files and faults."""
+"""A small Hugging Face Hub on loopback, written from the client's source: refs, commits, large files and faults.
+
+Uploads go through Git LFS or Xet. Downloads are always plain HTTP.
+"""
 
 import base64
 import hashlib
@@ -10,13 +13,19 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+import yaml
+
+from tests.support import xet
+
 TOKENS = {"writer": "write", "reader": "read"}
 USER = "me"
+LICENCES = {"mit", "apache-2.0", "cc-by-4.0", "cc0-1.0", "other"}
 MAX_LARGE_FILES_PER_COMMIT, MAX_FOLDER_ENTRIES = 25_000, 10_000
 
 
 class Refusal(Exception):
-    def __init__(self, status, code=None, **headers):
+    def __init__(self, status, code=None, errors=(), **headers):
+        self.body = json.dumps({"errors": [{"message": error} for error in errors]}).encode()
         self.status, self.headers = status, headers | ({"X-Error-Code": code} if code else {})
 
 
@@ -28,22 +37,38 @@ def sha256(content):
     return hashlib.sha256(content).hexdigest()
 
 
-def git_id(content):
-    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+def card_errors(card):
+    header = yaml.safe_load(card.split("---\n")[1]) if card.startswith("---") else {}
+    stated = header.get("license", [])
+    errors = [
+        f'"license" must not be {name}'
+        for name in ([stated] if isinstance(stated, str) else stated)
+        if name not in LICENCES
+    ]
+    if not re.fullmatch(r"[a-z0-9.-]+", header.get("license_name", "none")):
+        errors.append('"license_name" fails to match the required pattern')
+    return errors
 
 
 @dataclass
 class Repo:
     private: bool
+    algorithm: str = "sha1"
+    is_xet_only: bool = False  # A Xet V2 repo, which knows no SHA-256 of its large files.
+    gated: bool = False
+    admitted: tuple = ()  # The tokens that pass the gate.
     commits: dict = field(default_factory=dict)  # id: (parent, files)
     branches: dict = field(default_factory=dict)
     tags: dict = field(default_factory=dict)
     large: dict = field(default_factory=dict)
 
+    def git_id(self, content):
+        return hashlib.new(self.algorithm, b"blob %d\0" % len(content) + content).hexdigest()
+
     def commit(self, branch, files):
-        identity = git_id(repr((len(self.commits), id(self))).encode())
+        identity = self.git_id(repr((len(self.commits), id(self))).encode())
         self.commits[identity], self.branches[branch] = (self.branches.get(branch), files), identity
-        self.large |= {sha256(content): content for name, content in files.items() if is_large(name)}
+        self.large |= {sha256(content): content for content in {files[name] for name in files if is_large(name)}}
         return identity
 
     def resolve(self, revision):
@@ -61,15 +86,20 @@ class Hub:
 
     def __init__(self):
         self.reset()
+        # These outlive a reset, as does the client's memory of what it has sent.
+        self.xorbs = {}
+        self.xet_hashes = {}
+        self.xet_files = {}
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), type("Bound", (Handler,), {"hub": self}))
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
 
     def reset(self):
         self.repos, self.requests, self.fault, self.after_request = {}, [], lambda *_: None, lambda: None
+        self.commit_sizes = []
 
-    def add(self, repo_id, files=None, tag=None, private=False):
-        repo = self.repos[repo_id] = Repo(private)
+    def add(self, repo_id, files=None, tag=None, private=False, **kind):
+        repo = self.repos[repo_id] = Repo(private, **kind)
         repo.commit("main", {".gitattributes": b"*.mp4 filter=lfs\n"})
         if files:
             repo.commit("main", repo.files("main") | files)
@@ -81,11 +111,15 @@ class Hub:
         return sum(asked == method and part in path for asked, path in self.requests)
 
     def answer(self, method, path, body, token):
+        if path.startswith("/xet/"):
+            return self.answer_xet(path, body)
         if token and token not in TOKENS:
             raise Refusal(401, **{"X-Error-Message": "Invalid credentials in Authorization header"})
         if path == "/api/whoami-v2":
             return {"name": USER, "orgs": [], "auth": {"accessToken": {"role": TOKENS[token]}}}
         if path == "/api/validate-yaml":
+            if errors := card_errors(json.loads(body)["content"]):
+                raise Refusal(400, errors=errors)
             return {}
         if upload := re.fullmatch(r"/large/(.+)/(\w+)", path):
             assert sha256(body) == upload[2]
@@ -100,15 +134,41 @@ class Hub:
                 raise Refusal(409)
             self.add(repo_id, private=asked.get("visibility") == "private")
             return {"url": f"{self.url}/datasets/{repo_id}"}
-        route = re.fullmatch(r"(?:/api)?/datasets/([^/]+/[^/]+?)(?:\.git)?(?:/([^/]+)(?:/([^/]+))?(?:/(.+))?)?", path)
+        route = re.fullmatch(
+            r"(?:/api)?(?:/datasets)?/([^/]+/[^/]+?)(?:\.git)?(?:/([^/]+)(?:/([^/]+))?(?:/(.+))?)?", path
+        )
         if not route or route[1] not in self.repos or (self.repos[route[1]].private and not token):
             raise Refusal(404 if token else 401, "RepoNotFound")
+        if route[2] == "resolve" and self.repos[route[1]].gated and token not in self.repos[route[1]].admitted:
+            raise Refusal(403 if token else 401, "GatedRepo")
         action = getattr(self, f"{method.replace('HEAD', 'GET').lower()}_{(route[2] or 'revision').replace('-', '_')}")
         return action(route[1], self.repos[route[1]], unquote(route[3] or "main"), body or unquote(route[4] or ""))
 
+    def answer_xet(self, path, body):
+        if path.startswith("/xet/v1/xorbs/"):
+            self.xorbs[path.rpartition("/")[2]] = xet.chunks_of(body)
+            return {"was_inserted": True}
+        if path not in ("/xet/v1/shards", "/xet/shards"):
+            raise Refusal(404)
+        for xet_hash, content in xet.files_of(body, self.xorbs).items():
+            self.xet_hashes[content] = xet_hash
+            self.xet_files[xet_hash] = self.xet_files[sha256(content)] = content
+        return {"result": 1}
+
+    def get_xet_write_token(self, *_):
+        access = {"casUrl": f"{self.url}/xet", "accessToken": "xet", "exp": 2**33}
+        return json.dumps(access).encode(), {}
+
     def get_revision(self, repo_id, repo, revision, _):
         siblings = [{"rfilename": name} for name in repo.files(revision)]
-        return {"id": repo_id, "sha": repo.resolve(revision), "private": repo.private, "siblings": siblings}
+        return {
+            "id": repo_id,
+            "sha": repo.resolve(revision),
+            "private": repo.private,
+            "gated": repo.gated and "manual",
+            "storageVersion": 2 if repo.is_xet_only else 1,
+            "siblings": siblings,
+        }
 
     def get_auth_check(self, *_):
         return {}
@@ -126,24 +186,30 @@ class Hub:
         return [{"id": c, "authors": [], "date": "2026-01-01T00:00:00.000Z", "title": "", "message": ""} for c in chain]
 
     def get_tree(self, _, repo, revision, folder):
-        entries = []
-        for name, content in repo.files(revision).items():
-            large = (
-                {"lfs": {"oid": sha256(content), "size": len(content), "pointerSize": 130}} if is_large(name) else {}
-            )
-            if name.startswith(folder):
-                entries.append({"type": "file", "path": name, "size": len(content), "oid": git_id(content)} | large)
-        return entries
+        files = repo.files(revision)
+        return [self._entry(repo, name, content) for name, content in files.items() if name.startswith(folder)]
+
+    def _entry(self, repo, name, content):
+        entry = {"type": "file", "path": name, "size": len(content)}
+        if not is_large(name):
+            return entry | {"oid": repo.git_id(content)}
+        entry["oid"] = repo.git_id(b"a pointer to " + content)
+        if repo.is_xet_only:
+            return entry | {"xetHash": self.xet_hashes[content]}
+        return entry | {"lfs": {"oid": sha256(content), "size": len(content), "pointerSize": 130}}
 
     def get_resolve(self, _, repo, revision, name):
         if name not in repo.files(revision):
             raise Refusal(404, "EntryNotFound", **{"X-Repo-Commit": repo.resolve(revision)})
         content = repo.files(revision)[name]
-        etag = sha256(content) if is_large(name) else git_id(content)
+        etag = sha256(content) if is_large(name) else repo.git_id(content)
         return content, {"X-Repo-Commit": repo.resolve(revision), "ETag": f'"{etag}"'}
 
     def post_preupload(self, _, repo, revision, body):
-        modes = {file["path"]: "lfs" if is_large(file["path"]) else "regular" for file in json.loads(body)["files"]}
+        large_mode = "xet" if repo.is_xet_only else "lfs"
+        modes = {
+            file["path"]: large_mode if is_large(file["path"]) else "regular" for file in json.loads(body)["files"]
+        }
         return {"files": [{"path": name, "uploadMode": mode, "shouldIgnore": False} for name, mode in modes.items()]}
 
     def post_info(self, repo_id, repo, _, body):
@@ -161,13 +227,16 @@ class Hub:
             kind, value = operation["key"], operation["value"]
             if kind == "deletedFile":
                 del files[value["path"]]
+            elif kind == "lfsFile":
+                files[value["path"]] = repo.large.get(value["oid"]) or self.xet_files[value["oid"]]
             else:
-                files[value["path"]] = (
-                    repo.large[value["oid"]] if kind == "lfsFile" else base64.b64decode(value["content"])
-                )
+                files[value["path"]] = base64.b64decode(value["content"])
+        if errors := card_errors(files.get("README.md", b"").decode()):
+            raise Refusal(400, errors=errors)
         fullest = max(Counter(name.rpartition("/")[0] for name in files).values())
         if len(operations) > MAX_LARGE_FILES_PER_COMMIT or fullest > MAX_FOLDER_ENTRIES:
             raise Refusal(400)
+        self.commit_sizes.append(len(operations))
         commit = repo.commit(branch, files)
         return {"commitOid": commit, "commitUrl": f"{self.url}/datasets/{repo_id}/commit/{commit}"}
 
@@ -194,7 +263,8 @@ class Handler(BaseHTTPRequestHandler):
     hub: Hub
 
     def handle_any(self):
-        path, body = urlsplit(self.path).path, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        path = urlsplit(self.path).path
+        body = self.read_body()
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         self.hub.requests.append((self.command, path))
         try:
@@ -204,7 +274,7 @@ class Handler(BaseHTTPRequestHandler):
             if fault:
                 return
         except Refusal as refusal:
-            status, answer = refusal.status, (b"{}", refusal.headers)
+            status, answer = refusal.status, (refusal.body, refusal.headers)
         content, headers = answer if isinstance(answer, tuple) else (json.dumps(answer).encode(), {})
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(content)}).items():
@@ -212,6 +282,16 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(content)
+
+    def read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size)
+            self.rfile.readline()
+        self.rfile.readline()
+        return body
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = handle_any
 
