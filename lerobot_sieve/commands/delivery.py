@@ -1,5 +1,6 @@
 """Put a new dataset where the flags say: in a folder, on the Hub, or both."""
 
+import gc
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -45,12 +46,13 @@ class Delivery:
         if self.folder is not None:
             return self._write_and_push(write, self.folder)
         self.cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.cache, prefix="outgoing-") as scratch:
+        with tempfile.TemporaryDirectory(dir=self.cache, prefix="outgoing-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch, "dataset")
             found_by = self._write_and_push(write, folder)
             if (folder / "report.html").exists():
                 report = report_path(self.cache, str(self.flags.new_repo_id))
                 show(f"Report: {shutil.move(folder / 'report.html', report)}")
+            gc.collect()  # Only this closes the videos that were checked, and Windows deletes no open file.
             return found_by
 
     def _write_and_push(self, write: Callable[[Path, str], object], folder: Path) -> dict[str, Any] | None:

@@ -27,7 +27,7 @@ class SourceFlags(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class DestinationFlags(PushSettings):
-    new_root: Path | None = setting(None, "A new folder for the result.")
+    new_root: Path | None = setting(None, "A new or empty folder for the result.")
     format: str = setting("v3.0", "v2.1 is for openpi and Isaac-GR00T.", FORMATS)
     push_to_hub: bool = setting(False, "Publish the result as --new_repo_id.")
 
