@@ -12,23 +12,34 @@ T = TypeVar("T")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 LOG_LINE_SECONDS = 30
+SPEED_WINDOW_SECONDS = 300  # rich's own 30 s can be less than one item takes on a CPU.
 
 
 def say(text: object) -> None:
-    console.print(printable(text), soft_wrap=True)
+    console.print(printable(text, console.file), soft_wrap=True)
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """A bar with the time remaining. A log file gets a line now and then instead."""
-    columns = TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, speed_estimate_period=300
-    ) as bar:
-        task_id, last_line = bar.add_task(description, total=total), 0.0
+    label = TextColumn("{task.description}", markup=False)
+    bar = Progress(
+        label,
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        speed_estimate_period=SPEED_WINDOW_SECONDS,
+    )
+    with bar:
+        task_id = bar.add_task(printable(description, console.file), total=total)
         task = bar.tasks[0]
+        last_line = 0.0
         for item in items:
             yield item
             bar.advance(task_id)
-            if not console.is_terminal and task.time_remaining and (task.elapsed or 0) > last_line + LOG_LINE_SECONDS:
-                last_line = task.elapsed or 0
+            elapsed = task.elapsed or 0
+            if not console.is_terminal and task.time_remaining and elapsed > last_line + LOG_LINE_SECONDS:
+                last_line = elapsed
                 say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining:.0f} s left")

@@ -4,11 +4,16 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import IO, Any
+
+CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def printable(text: object) -> str:
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", str(text))
+def printable(text: object, stream: IO[str] | None = None) -> str:
+    """Text with no control codes. What the stream's encoding lacks, as cp1252 lacks Japanese, is escaped."""
+    harmless = CONTROL_CODES.sub("\N{REPLACEMENT CHARACTER}", str(text))
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return harmless.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def shell_command(program: str, flags: Mapping[str, Any]) -> str:

@@ -50,5 +50,5 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _failed(message: str) -> int:
-    print(f"error: {printable(message)}", file=sys.stderr)
+    print(f"error: {printable(message, sys.stderr)}", file=sys.stderr)
     return 1
