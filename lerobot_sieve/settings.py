@@ -1,9 +1,11 @@
 """Every setting, with its default and its help. The command line is generated from these."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
+from lerobot_sieve.conversion import converted, required_type
 from lerobot_sieve.errors import SieveError, unknown_name
 
 T = TypeVar("T")
@@ -18,13 +20,30 @@ def setting(default: T, help: str, choices: tuple[str, ...] = (), within: tuple[
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """Converts each value to its field's type and checks it, or raises SieveError."""
+
+    flag_prefix: ClassVar[str] = "--"
+
+    def __new__(cls, *values: object, **keywords: object) -> Self:
+        """Sees the arguments before the generated `__init__` can answer them with a TypeError."""
+        names = [spec.name for spec in fields(cls)]
+        if values:
+            raise SieveError(f"{cls.__name__} takes only keywords: {', '.join(names)}.")
+        for keyword in keywords:
+            if keyword not in names:
+                raise _unknown_keyword(cls, keyword)
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         for spec in fields(self):
-            value, choices, within = getattr(self, spec.name), spec.metadata.get("choices"), spec.metadata.get("within")
-            if choices and value not in (*choices, spec.default):
-                raise unknown_name(f"--{spec.name}", value, choices)
-            if within and value is not None and not within[0] <= value <= within[1]:
-                raise SieveError(f"--{spec.name} is {value}. Give a value from {within[0]:g} to {within[1]:g}.")
+            flag = self.flag_prefix + spec.name
+            value = getattr(self, spec.name)
+            if is_dataclass(spec.type):
+                value = _as_group(value, spec)
+            else:
+                value = converted(value, spec.type, flag)
+                _check_allowed(value, spec, flag)
+            object.__setattr__(self, spec.name, value)
 
     def part(self, kind: type[T]) -> T:
         """Just the settings of one of its base classes."""
@@ -32,6 +51,40 @@ class Settings:
 
     def values_of(self, kind: type[Any]) -> dict[str, Any]:
         return {spec.name: getattr(self, spec.name) for spec in fields(kind)}
+
+
+def _unknown_keyword(kind: type[Settings], keyword: str) -> SieveError:
+    inner_name = keyword.rpartition(".")[2]
+    for spec in fields(kind):
+        if is_dataclass(spec.type) and inner_name in (inner.name for inner in fields(spec.type)):
+            group = required_type(spec.type).__name__
+            return SieveError(f"Unknown keyword {keyword!r}. Did you mean {spec.name}={group}({inner_name}=...)?")
+    return unknown_name("keyword", keyword, (spec.name for spec in fields(kind)))
+
+
+def _as_group(value: object, spec: Field) -> object:
+    """Nested settings may also come as a dict of their keywords, or as None for their defaults."""
+    kind = required_type(spec.type)
+    if isinstance(value, kind):
+        return value
+    if value is None:
+        return kind()
+    if isinstance(value, Mapping):
+        return kind(**{str(name): entry for name, entry in value.items()})
+    keywords = ", ".join(f"{inner.name}=..." for inner in fields(kind))
+    raise SieveError(f"{spec.name} takes {kind.__name__}({keywords}) or a dict of the same, not {value!r}.")
+
+
+def _check_allowed(value: Any, spec: Field, flag: str) -> None:
+    if value is None:
+        return
+    choices = spec.metadata.get("choices")
+    if choices and value not in choices:
+        raise unknown_name(flag, value, choices)
+    if within := spec.metadata.get("within"):
+        lowest, highest = within
+        if not lowest <= value <= highest:
+            raise SieveError(f"{flag} is {value}. Give a value from {lowest:g} to {highest:g}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +113,8 @@ class Budget(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderSettings(Settings):
+    flag_prefix = "--encoder."
+
     model: str = setting(VJEPA, "Hub id or folder of a V-JEPA 2 model.")
     image_size: int = setting(256, "Side of the model's input. Smaller video is never enlarged.", within=(16, 1024))
 
@@ -67,6 +122,8 @@ class EncoderSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class PaperSettings(Settings):
     """The paper's ablations, for --method=paper."""
+
+    flag_prefix = "--paper."
 
     primitives: bool = setting(True, "Count exposure to primitives.")
     transitions: bool = setting(True, "Count exposure to transitions.")
@@ -105,6 +162,8 @@ class IndexSettings(Running):
 
 @dataclass(frozen=True, kw_only=True)
 class RobotSettings(Settings):
+    flag_prefix = "--robot."
+
     preset: str | None = setting(None, "Name of a robot preset, or a preset file. Unset, chosen from robot_type.")
     urdf: list[Path] | None = setting(None, "The robot's URDF, or its body's and its hands'. No meshes are needed.")
 
@@ -145,3 +204,8 @@ class PushSettings(Settings):
     private: bool | None = setting(None, "Of a new repo. Unset, it is private unless its sources are public.")
     overwrite: bool = setting(False, "Replace what the repo or branch holds.")
     dry_run: bool = setting(False, "Check offline and list what would be sent.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifySettings(Settings):
+    sample: bool = setting(False, "Decode only a sample of the frames. Quicker, but damage elsewhere goes unseen.")

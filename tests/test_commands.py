@@ -1,3 +1,4 @@
+import io
 import shlex
 import subprocess
 import sys
@@ -6,9 +7,13 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from lerobot_sieve import progress
 from lerobot_sieve.commands import select
 from lerobot_sieve.commands.flags import parse
+from lerobot_sieve.commands.main import main
+from lerobot_sieve.errors import SieveError
 from lerobot_sieve.text import shell_command
 from tests.support import painted
 from tests.support.training import TINY_ACT
@@ -44,6 +49,45 @@ def test_flags_override_a_config_file(tmp_path):
     assert flags.gripper == ["action:6", "left"]
 
 
+def test_a_flag_may_repeat_its_value(tmp_path):
+    (tmp_path / "config.yaml").write_text("seed: 3\nseed: 3")
+    repeats = ["--keep=0.5", "--keep=.50", "--skip_broken", "--skip_broken=True"]
+    flags = parsed("--root=a", f"--config_path={tmp_path}/config.yaml", *repeats)
+    assert (flags.keep, flags.skip_broken, flags.seed) == (0.5, True, 3)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "keep: 0.5\nkeep: 0.3",
+        '{"keep": 0.5, "keep": 0.3}',
+        "encoder: {model: a, model: b}",
+        "encoder: {model: a}\nencoder: {model: b}",
+        "encoder: {model: a}\nencoder.model: b",
+    ],
+)
+def test_a_config_file_may_not_contradict_itself(tmp_path, config):
+    (tmp_path / "config.yaml").write_text(config)
+    with pytest.raises(SieveError, match="in the --config_path file is given twice"):
+        parsed("--root=a", f"--config_path={tmp_path}/config.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "cp932", "utf-8"])
+def test_any_text_can_be_shown_in_any_terminal(v3, monkeypatch, encoding):
+    task = "タオルを畳む"
+    painted.set_column(v3 / "meta/tasks.parquet", "task", lambda _: [task, "h\x1bang 🧺"])
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", terminal)
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(progress, "console", Console(stderr=True, force_terminal=True, markup=False, highlight=False))
+    assert main(["select", f"--root={v3}", "--method=random"]) == 0
+    assert main(["select", f"--root={task}"]) == 1
+    progress.say(task)
+    list(progress.track(range(2), task, 2))
+    assert terminal.buffer.getvalue().count(task.encode(encoding, "backslashreplace")) >= 4
+
+
 def test_a_printed_command_parses_back():
     values = {
         "root": Path("my $(data); it's"),
@@ -75,11 +119,17 @@ def test_a_printed_command_parses_back():
         ("--paper.pick=random", "only with --method=paper"),
         ("--root=nowhere", "nowhere is not a folder"),
         ("--config_path=nowhere", "cannot read nowhere"),
+        ("--keep=0.5 --keep=0.3", "--keep is given twice"),
+        ("--exclude_episodes=[1] --exclude_episodes=[2]", "one list of all its values"),
+        ("--skip_broken --skip_broken=false", "--skip_broken is given twice"),
+        ("--config_path=a --config_path=b", "--config_path is given twice"),
+        ("--encoder.image_size=1", "--encoder.image_size is 1"),
         ("--seed", "expected one argument"),
     ],
 )
 def test_bad_input_gets_one_line(recorded, cli, flags, message):
-    status, said = cli("select", f"--root={recorded}", *flags.split())
+    source = [] if flags.startswith("--root") else [f"--root={recorded}"]
+    status, said = cli("select", *source, *flags.split())
     assert status == 1 and said.count("\n") == 1 and message in said, said
 
 
