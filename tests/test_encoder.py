@@ -8,17 +8,22 @@ import torch
 from transformers import AutoVideoProcessor, VJEPA2Model
 
 import lerobot_sieve
-from lerobot_sieve import EncoderSettings, SieveError
+from lerobot_sieve import EncoderSettings, SieveError, engines
+from lerobot_sieve.cache import Cache
 from lerobot_sieve.demo.hands import Performance, film, perform
+from lerobot_sieve.encoders import segments
 from lerobot_sieve.encoders.devices import Precision, fastest_precision
 from lerobot_sieve.encoders.models import find_model
-from lerobot_sieve.encoders.segments import EncodingJob, Request, segment_frames
+from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, describe_footage, segment_frames
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
 from lerobot_sieve.settings import VJEPA
+from lerobot_sieve.sources.inspect_rows import inspect_rows
+from lerobot_sieve.sources.opening import open_dataset
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import VideoFootage, pictures_of
 from tests.support import painted
-from tests.support.painted import MeanColours
+from tests.support.damage import zero_packet
+from tests.support.painted import CAMERA, MeanColours
 
 
 def stock(folder, pixels):
@@ -45,10 +50,10 @@ def test_the_real_model_agrees_with_stock_from_video_to_features(tmp_path):
     painted.write_video(tmp_path / "clip.mp4", [picture.repeat(4, 0).repeat(4, 1) for picture in pictures])
     footage = VideoFootage(Span(tmp_path / "clip.mp4", len(pictures), 10), np.arange(8) * 3)
     job = EncodingJob(model, 256, "cpu")
-    [(_, _, stored)] = job.compute(job.load([Request(0, 1, footage, b"")]))
+    [stored] = job.compute(job.load([Request(Piece(0, 0, 1), footage)])).arrays.values()
     processor = AutoVideoProcessor.from_pretrained(model.folder(also=("video_preprocessor_config.json",)))
     expected = stock(model.folder(), processor(pictures_of(footage), return_tensors="pt").pixel_values_videos)
-    assert torch.cosine_similarity(torch.tensor(np.frombuffer(stored, np.float16))[None].float(), expected) > 0.999
+    assert torch.cosine_similarity(torch.tensor(stored).float(), expected) > 0.999
 
 
 def test_a_cpu_held_to_avx2_stays_in_fp32(monkeypatch):
@@ -91,6 +96,58 @@ def test_an_interrupted_run_resumes(tmp_path):
         lerobot_sieve.select(root, encoder=first, cache_dir=tmp_path / "cache")
     lerobot_sieve.select(root, encoder=second, cache_dir=tmp_path / "cache")
     assert (first.clips, second.clips) == (18, 18)
+
+
+def described(root, encoder, cache_dir):
+    """With a cut every other frame."""
+    dataset = inspect_rows(open_dataset(root))
+    cuts = {episode.index: np.arange(2, episode.length, 2) for episode in dataset.episodes}
+    job = EncodingJob(encoder, painted.SIDE, "cpu")
+    return describe_footage(dataset, CAMERA, cuts, job, Cache(cache_dir, "features"), "local")
+
+
+def test_a_long_episode_is_decoded_in_pieces_that_may_finish_in_any_order(tmp_path, monkeypatch):
+    sizes = []
+
+    def backwards(job, items, engine):
+        for item in reversed(list(items)):
+            loaded = job.load(item)
+            sizes.append(sum(map(len, loaded.arrays.values())))
+            yield job.compute(loaded)
+
+    monkeypatch.setattr(engines, "run", backwards)
+    lengths = (20, 250, 20)
+    root = painted.write_v2(tmp_path / "towels", lengths)
+    features, broken = described(root, MeanColours(), tmp_path / "cache")
+    assert not broken and sum(sizes) == 145 and max(sizes) < 32
+    by_episode = np.split(np.array(painted.all_pictures(root)), np.cumsum(lengths)[:-1])
+    for found, pictures in zip(features, by_episode, strict=True):
+        clips = pictures[segment_frames(np.arange(2, len(pictures), 2), len(pictures))]
+        np.testing.assert_array_equal(found, MeanColours().encode(clips).astype(np.float32))
+
+
+def test_one_damaged_piece_breaks_its_episode_and_no_other(tmp_path):
+    root = painted.write_v2(tmp_path / "towels", (20, 120, 20))
+    zero_packet(painted.v2_video(root, 1), 70)
+    for _ in range(2):  # No part of it may be cached as the whole.
+        features, broken = described(root, MeanColours(), tmp_path / "cache")
+        assert list(broken) == [1] and [len(vectors) for vectors in features] == [10, 10]
+
+
+def test_progress_bars_count_only_what_they_visit(v2, tmp_path, monkeypatch):
+    totals = {}
+
+    def counted(items, description, total):
+        totals[description] = total
+        visited = list(items)
+        assert len(visited) == total
+        return visited
+
+    described(v2, MeanColours(), tmp_path / "cache")
+    painted.write_video(painted.v2_video(v2, 2), [painted.paint(9, frame) for frame in range(painted.LENGTHS[2])])
+    monkeypatch.setattr(segments, "track", counted)
+    described(v2, MeanColours(), tmp_path / "cache")
+    assert totals == {"Looking up features": 6, "Reading video": 1, "Describing segments": 10}
 
 
 def test_a_small_source_is_not_enlarged_and_another_budget_loads_no_model(v2, tiny_vjepa):

@@ -38,14 +38,15 @@ def frames(folder: Path) -> None:
     from lerobot.datasets.video_utils import decode_video_frames
 
     from lerobot_sieve.encoders.models import find_model
-    from lerobot_sieve.encoders.segments import EncodingJob, Request, segment_frames
+    from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, segment_frames
     from lerobot_sieve.settings import VJEPA
     from lerobot_sieve.sources.opening import open_dataset
 
     dataset, rows = open_dataset(robot_dataset(folder, 8, 200, VGA)), segment_frames(np.array([60, 140]), 200)
     footages = list(dataset.footage(CAMERA, dict.fromkeys(range(8), rows.ravel())))
     job = EncodingJob(find_model(VJEPA), 256, None)
-    ours = best(lambda: in_python(lambda: job.load([Request(0, 3, footage, b"") for footage in footages])))
+    requests = [Request(Piece(episode, 0, 3), footage) for episode, footage in enumerate(footages)]
+    ours = best(lambda: in_python(lambda: job.load(requests)))
     asked = [(f.span.path, (f.span.start + segment / FPS).tolist()) for f in footages for segment in rows]
     stock = best(
         lambda: in_python(lambda: [decode_video_frames(path, times, 1e-4, return_uint8=True) for path, times in asked]),
