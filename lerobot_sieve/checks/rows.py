@@ -1,4 +1,4 @@
-"""Check the rows against the metadata, and the statistics against the rows."""
+"""Check the rows against the metadata, and that state and action are numbers."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from lerobot_sieve.checks.listing import Listing
 from lerobot_sieve.errors import SieveError, abridged
-from lerobot_sieve.mix_columns import MASKS
 from lerobot_sieve.sources import columns
 from lerobot_sieve.sources.dataset import RAGGED
 
@@ -72,32 +71,18 @@ def _numbering_problems(
             yield f"episode {episode['episode_index']} has a task_index that is not one of its listed tasks."
 
 
-def stats_problems(listing: Listing) -> Iterator[str]:
-    """Run once the rows are known to be whole."""
-    if "meta/stats.json" not in listing.store.names:
-        yield from ["meta/stats.json is missing."] if listing.is_v3 else []
-        return
-    stats, files = listing.store.json("meta/stats.json"), listing.by_file()
-    for key, feature in listing.info["features"].items():
-        if not feature["dtype"].startswith(("float", "int")) or feature["shape"] == RAGGED or key.startswith("sieve."):
-            continue
-        if key not in stats:
-            yield from [f"meta/stats.json lacks {key}."] if key.startswith(("action", "observation")) else []
-            continue
-        if len(feature["shape"]) > 1 and list(np.shape(stats[key].get("mean"))) != feature["shape"]:
-            continue  # lerobot pools all but the last axis of a matrix.
-        mask = MASKS.get(key, "")
-        count, total, low, high = np.array([[0], [0], [np.inf], [-np.inf]])
-        for table in (listing.store.table(name, [key, mask]) for name in files):
-            values = np.array(columns.to_numpy(table[key]), float).reshape(len(table), -1)
-            is_real = np.isfinite(values) & (
-                np.array(columns.to_numpy(table[mask]), bool) if mask in table.column_names else True
-            )
-            count, total = count + is_real.sum(0), total + values.sum(0, where=is_real)
-            low = np.minimum(low, values.min(0, initial=np.inf, where=is_real))
-            high = np.maximum(high, values.max(0, initial=-np.inf, where=is_real))
-        for name, true in {"min": low, "max": high, "mean": total / np.maximum(count, 1)}.items():
-            stated = np.ravel(stats[key].get(name, np.nan)).astype(float)
-            slack = 1e-3 * (np.abs(high - low) + 1e-3 * np.abs(true)) + 1e-7
-            if stated.shape != np.shape(true) or not ((np.abs(stated - true) <= slack) | (count == 0)).all():
-                yield f"meta/stats.json: the {name} of {key} is not that of the rows."
+def motion_problems(listing: Listing) -> Iterator[str]:
+    """One NaN in state or action makes a loss NaN. Elsewhere it may mark a missing reading, and is no fault.
+
+    Run once the rows are known to be whole.
+    """
+    for name in listing.by_file():
+        table = listing.store.table(name, ["episode_index", *listing.motion_keys])
+        for key in listing.motion_keys:
+            values = columns.to_numpy(table[key])
+            if values is None:
+                continue
+            is_whole = np.isfinite(values).reshape(len(table), -1).all(axis=1)
+            if not is_whole.all():
+                episodes = np.unique(table["episode_index"].to_numpy()[~is_whole])
+                yield f"{name}: {key} has NaN or infinity in episode {abridged(episodes)}."

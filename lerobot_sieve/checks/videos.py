@@ -1,45 +1,84 @@
 """Check that each video holds its episodes' frames and no others, each where the reader will look for it."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from lerobot_sieve.checks.listing import Listing
+from lerobot_sieve.checks.listing import CameraFile, Listing
 from lerobot_sieve.checks.rows import TOLERANCE_SECONDS
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.progress import track
+from lerobot_sieve.sources.features import is_depth
 from lerobot_sieve.threads import thread_map
+from lerobot_sieve.video.damage import leading_frame_times
 from lerobot_sieve.video.files import frame_times, probe
 
 
 def video_problems(listing: Listing) -> Iterator[str]:
-    files = [(key, name, episodes) for key in listing.video_keys for name, episodes in listing.by_file(key).items()]
-    yield from filter(
-        None, track(thread_map(lambda file: _problem(listing, *file), files), "Checking videos", len(files))
+    """Nothing is decoded here."""
+    files = [file for camera in listing.video_keys for file in listing.camera_files(camera)]
+    problems = thread_map(partial(_problem, listing), files)
+    yield from filter(None, track(problems, "Checking videos", len(files)))
+
+
+def _problem(listing: Listing, file: CameraFile) -> str | None:
+    try:
+        path = listing.store.path(file.name)
+        return (
+            _size_problem(listing, file, path)
+            or _timing_problem(listing, file, path)
+            or _range_problem(listing, file)
+            or _seeking_problem(listing, file, path)
+        )
+    except SieveError as error:
+        return f"{error}."
+
+
+def _size_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
+    facts = probe(path)
+    shape = listing.info["features"][file.camera]["shape"]
+    if [facts.height, facts.width] in (shape[:2], shape[1:]):
+        return None
+    return f"{file.name} is {facts.width}x{facts.height}, but {file.camera} is declared as {shape}."
+
+
+def _timing_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
+    shown = frame_times(path)
+    by_episode = []
+    for episode, start in zip(file.episodes, file.starts, strict=True):
+        timestamps = (np.arange(episode["length"]) / listing.info["fps"]).astype(np.float32)
+        by_episode.append(start + timestamps.astype(float))
+    asked = np.sort(np.concatenate(by_episode))
+    if len(shown) != len(asked):
+        return f"{file.name} has {len(shown)} frames, but its episodes have {len(asked)} rows."
+    is_near = np.abs(shown.astype(np.float32) - asked.astype(np.float32)) < TOLERANCE_SECONDS
+    if is_near.all():
+        return None
+    frame = is_near.argmin()
+    return (
+        f"{file.name}: frame {frame} is shown at {shown[frame]:.4f} s, but will be asked for at {asked[frame]:.4f} s."
     )
 
 
-def _problem(listing: Listing, key: str, name: str, episodes: list[dict[str, Any]]) -> str | None:
-    try:
-        path = listing.store.path(name)
-        facts, shown = probe(path), frame_times(path)
-    except SieveError as error:
-        return f"{error}."
-    shape, fps = listing.info["features"][key]["shape"], listing.info["fps"]
-    if [facts.height, facts.width] not in (shape[:2], shape[1:]):
-        return f"{name} is {facts.width}x{facts.height}, but {key} is declared as {shape}."
-    starts = [episode[f"videos/{key}/from_timestamp"] if listing.is_v3 else 0.0 for episode in episodes]
-    rows = [(np.arange(episode["length"]) / fps).astype(np.float32).astype(float) for episode in episodes]
-    asked = np.sort(np.concatenate([start + times for start, times in zip(starts, rows, strict=True)]))
-    if len(shown) != len(asked):
-        return f"{name} has {len(shown)} frames, but its episodes have {len(asked)} rows."
-    off = np.flatnonzero(np.abs(shown.astype(np.float32) - asked.astype(np.float32)) >= TOLERANCE_SECONDS)
-    if len(off):
-        return (
-            f"{name}: frame {off[0]} is shown at {shown[off[0]]:.4f} s, but will be asked for at {asked[off[0]]:.4f} s."
-        )
-    for episode, start in zip(episodes, starts, strict=True) if listing.is_v3 else ():
-        if abs((episode[f"videos/{key}/to_timestamp"] - start) * fps - episode["length"]) > 0.5:
-            return f"{name}: the time range of episode {episode['episode_index']} does not fit its length."
+def _range_problem(listing: Listing, file: CameraFile) -> str | None:
+    if not listing.is_v3:
+        return None
+    for episode, start in zip(file.episodes, file.starts, strict=True):
+        frames = (episode[f"videos/{file.camera}/to_timestamp"] - start) * listing.info["fps"]
+        if abs(frames - episode["length"]) > 0.5:
+            return f"{file.name}: the time range of episode {episode['episode_index']} does not fit its length."
     return None
+
+
+def _seeking_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
+    if is_depth(file.camera, listing.info["features"][file.camera]):
+        return None  # lerobot writes depth with open GOPs, and always reads it with PyAV, which copes.
+    leading = leading_frame_times(path)
+    if not len(leading):
+        return None
+    return (
+        f"{file.name} has open GOPs, so torchcodec, lerobot's usual decoder, cannot seek to {len(leading)} of its "
+        f"frames, the first at {leading[0]:.2f} s."
+    )
