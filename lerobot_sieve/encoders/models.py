@@ -22,9 +22,12 @@ class Model:
     local_folder: Path | None = None
 
     def folder(self, also: tuple[str, ...] = ()) -> Path:
-        from lerobot_sieve.sources.hub_store import download_model
+        if self.local_folder:
+            return self.local_folder
+        from lerobot_sieve.sources.hub_files import download
 
-        return self.local_folder or download_model(self.name, self.revision, [*WEIGHT_FILES, *also])
+        paths = [download(self.name, file, "model", self.revision) for file in (*WEIGHT_FILES, *also)]
+        return paths[0].parent
 
 
 def find_model(name: str) -> Model:
@@ -36,6 +39,7 @@ def find_model(name: str) -> Model:
         return Model(folder.resolve().name, revision, folder.resolve())
     if name in PINNED_COMMITS:
         return Model(name, PINNED_COMMITS[name])
-    from lerobot_sieve.sources.hub_store import model_commit
+    from lerobot_sieve.sources.hub_files import download
 
-    return Model(name, model_commit(name))
+    snapshot = download(name, "config.json", "model", "main").parent
+    return Model(name, snapshot.name)

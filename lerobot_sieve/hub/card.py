@@ -4,9 +4,10 @@ import json
 import re
 from typing import Any
 
-import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lerobot_sieve.errors import SieveError
+from lerobot_sieve.hub.header import card_header, hub_knows_licence, hub_objection
 from lerobot_sieve.hub.parcels import Parcel
 from lerobot_sieve.hub.targets import Target
 from lerobot_sieve.reproduce import changed_flags, select_flags, source_flags
@@ -17,11 +18,38 @@ FIGURE = "sieve.svg"
 SHOWN_TASKS, DRAWN_TASKS = 50, 12
 
 
-def dataset_card(parcel: Parcel, target: Target, commit: str) -> str:
-    recipe, kind = parcel.recipe, parcel.recipe["kind"]
+class Card:
+    """Until it is validated, it takes the Hub to know every licence, which is near enough for a dry run."""
+
+    def __init__(self, parcel: Parcel, target: Target) -> None:
+        self._parcel = parcel
+        self._target = target
+        self._header = card_header(parcel, is_known=lambda _: True)
+        self._is_validated = False
+
+    def validate(self) -> None:
+        """State the licence in a form that the Hub takes, and raise if it would refuse the card all the same."""
+        if self._is_validated:
+            return
+        self._header = card_header(self._parcel, hub_knows_licence)
+        if objection := hub_objection(self._header):
+            raise SieveError(
+                f"The Hub would refuse the dataset card, so nothing was sent: {objection} "
+                "The card's header comes from the sources' names and licences, so correct those and write it again."
+            )
+        self._is_validated = True
+
+    def text(self, commit: str) -> str:
+        """`commit` holds the data."""
+        return _rendered(self._parcel, self._target, self._header, commit)
+
+
+def _rendered(parcel: Parcel, target: Target, header: str, commit: str) -> str:
+    recipe = parcel.recipe
+    kind = recipe["kind"]
     template = _templates(autoescape=False).get_template("card.md")
     return template.render(
-        header=yaml.safe_dump(_header(parcel), sort_keys=False),
+        header=header,
         recipe=recipe,
         kind=kind,
         target=target,
@@ -56,34 +84,6 @@ def pinned_flags(target: Target, commit: str) -> dict[str, Any]:
         "revision": commit,
         "root": f"datasets/{target.repo_id.replace('/', '--')}-{commit[:12]}",
     }
-
-
-def _header(parcel: Parcel) -> dict[str, Any]:
-    kind = parcel.recipe["kind"]
-    stated = [source["licence"] for source in (parcel.sources if kind != "mined" else ())]
-    names = [name.strip().lower() for licence in stated for name in (licence or "").split(",")]
-    licences = (
-        list(dict.fromkeys(name if re.fullmatch(r"[a-z0-9.-]+", name) else "other" for name in names))
-        if all(stated)
-        else []
-    )
-    tables = (
-        {"default": "windows.parquet", "matches": "matches.parquet"}
-        if kind == "mined"
-        else {"default": "data/*/*.parquet"}
-    )
-    header = {
-        "license": licences[0] if len(licences) == 1 else licences,
-        "task_categories": ["robotics"],
-        "tags": ["lerobot-sieve"] + ["LeRobot"] * (kind != "mined"),
-        "source_datasets": [source["repo_id"] for source in parcel.sources if source["repo_id"]],
-        "configs": [
-            {"config_name": name, "data_files": files}
-            for name, files in tables.items()
-            if kind != "mined" or files in parcel.files
-        ],
-    }
-    return {key: value for key, value in header.items() if value}
 
 
 def _reproducing_commands(parcel: Parcel, target: Target, commit: str) -> list[str]:

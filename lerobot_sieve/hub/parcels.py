@@ -18,6 +18,7 @@ TaskCounts = list[tuple[str, int, int]]  # A task, a part, and the whole.
 @dataclass(frozen=True)
 class Parcel:
     recipe: Recipe  # Its kind is subset, mix, or mined for a manifest.
+    folder: Path  # The names of the files are relative to it.
     files: dict[str, Path]
     tasks: TaskCounts
 
@@ -37,17 +38,18 @@ def parcel_of(store: Store) -> Parcel:
     if recipe["kind"] == "subset":
         check_licence(recipe["source"]["licence"])
         rows = store.table(SELECTION_TABLE, ["task", "kept"]).to_pylist()
-        return Parcel(recipe, files, _counted([(row["task"], row["kept"]) for row in rows]))
+        return Parcel(recipe, store.root, files, _counted([(row["task"], row["kept"]) for row in rows]))
     tasks = _counted(
         [(episode["tasks"][0], bool(episode.get("sieve.source"))) for episode in read_listing(store).episodes]
     )
     if allows_derived_work(recipe["human"]["licence"]):
         check_licence(recipe["source"]["licence"])
-        return Parcel(recipe, files, tasks)
+        return Parcel(recipe, store.root, files, tasks)
     manifest = {
         name.removeprefix(MANIFEST_FOLDER): path for name, path in files.items() if name.startswith(MANIFEST_FOLDER)
     }
-    return Parcel(read_recipe(manifest["recipe.json"], ("mined",), "Mix again."), manifest, tasks)
+    mining = read_recipe(manifest["recipe.json"], ("mined",), "Mix again.")
+    return Parcel(mining, store.root / MANIFEST_FOLDER, manifest, tasks)
 
 
 def _counted(episodes: list[tuple[str, bool]]) -> TaskCounts:

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
+from huggingface_hub.utils._runtime import is_xet_available
 from packaging.version import VERSION_PATTERN
 
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.settings import PushSettings
+from lerobot_sieve.sources.hub_listings import VERSION_TAGS
 from lerobot_sieve.sources.hub_requests import patiently
-from lerobot_sieve.sources.hub_store import VERSION_TAGS
 from lerobot_sieve.sources.licences import forbids_derived_work
 from lerobot_sieve.writers.checksums import CHECKSUMS
 
 STAGING_PREFIX = "sieve-uploading-"
+XET_ONLY = 2  # The storage version of Xet V2 repos.
 BRANCH_NAME = re.compile(r"(?!.*(\.\.|\.lock$|\.$))\w[\w.-]{0,99}", re.ASCII)
 
 
@@ -53,9 +55,10 @@ def check_target(
         return Target(repo_id, None, settings.overwrite, private)
 
     patiently(repo_id, lambda: api.auth_check(repo_id, repo_type="dataset", write=True))
-    info, refs = patiently(
-        repo_id, lambda: (api.dataset_info(repo_id), api.list_repo_refs(repo_id, repo_type="dataset"))
-    )
+    info = patiently(repo_id, lambda: api.dataset_info(repo_id, expand=["private", "siblings", "storageVersion"]))
+    refs = patiently(repo_id, lambda: api.list_repo_refs(repo_id, repo_type="dataset"))
+    if info.storage_version == XET_ONLY and not is_xet_available():
+        raise SieveError(f"{repo_id} takes large files only through Xet. Unset HF_HUB_DISABLE_XET, or install hf-xet.")
     if private and not info.private:
         raise SieveError(
             f"{repo_id} is public, and this data is not. Choose a new repo, or pass --private=false to publish it."
@@ -100,7 +103,7 @@ def _checked_names(settings: PushSettings) -> tuple[str, str | None]:
         reason = "lerobot would take it for a version, and could load the full dataset in its place"
         raise SieveError(f"--new_revision={branch} is refused: {reason}. Use a name such as sieve-{branch}.")
     is_reserved = (
-        branch in ("main", "HEAD") or branch.startswith(STAGING_PREFIX) or re.fullmatch(r"[0-9a-f]{5,40}", branch)
+        branch in ("main", "HEAD") or branch.startswith(STAGING_PREFIX) or re.fullmatch(r"[0-9a-f]{5,64}", branch)
     )
     if is_reserved or not BRANCH_NAME.fullmatch(branch):
         raise SieveError(f"--new_revision={branch} cannot name a new branch. Use a name such as sieve-50.")

@@ -36,11 +36,16 @@ def open_store(source: str | Path, revision: str | None = None) -> Store:
         return Store(folder)
     recorded = lerobot_home() / source
     if revision is None and (recorded / "meta/info.json").is_file():
-        say(f"Reading {recorded}, as lerobot would. Pass --revision to read the Hub instead.")
-        return Store(recorded, Origin(str(source)))
+        # The Hub client leaves this folder in a mirror, which may be partial or of any revision.
+        if not (recorded / ".cache/huggingface/download").exists():
+            say(f"Reading {recorded}, as lerobot would. Pass --revision to read the Hub instead.")
+            return Store(recorded, Origin(str(source)))
+        say(
+            f"{recorded} is a download, so the Hub's version is read, as lerobot would. Pass --root to read the folder."
+        )
     from lerobot_sieve.sources.hub_store import HubStore
 
-    return HubStore(str(source), revision)
+    return HubStore(str(source), revision, lerobot_home())
 
 
 def open_dataset(
