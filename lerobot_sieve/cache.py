@@ -49,6 +49,9 @@ class Cache:
             self._database = sqlite3.connect(self.path, timeout=LOCK_TIMEOUT_SECONDS, check_same_thread=False)
             self._database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")
 
+    def close(self) -> None:
+        self._database.close()
+
     def __contains__(self, key: bytes) -> bool:
         with self._explained():
             return self._database.execute("SELECT 1 FROM entries WHERE key = ?", (key,)).fetchone() is not None

@@ -202,9 +202,10 @@ def test_a_zeroed_packet_breaks_its_own_episode(tmp_path, codec):
     data = bytearray(path.read_bytes())
     data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
     path.write_bytes(data)
+    whole = [0] if codec == "intra refresh" else [0, 2]  # That has no later picture from which to start again.
     with pytest.raises(SieveError, match=r"is damaged at [789]\.\d+ s \(episode 1\)"):
         everything(root)
-    assert shown_in(everything(root, skip_broken=True).write(tmp_path / "out")) == own_frames([0, 2], (60,) * 3)
+    assert shown_in(everything(root, skip_broken=True).write(tmp_path / "out")) == own_frames(whole, (60,) * 3)
 
 
 @pytest.mark.parametrize("write", [painted.write_v2, painted.write_v3])

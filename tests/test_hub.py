@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import huggingface_hub
+import numpy as np
 import pytest
 import yaml
 from huggingface_hub import constants
@@ -762,3 +763,16 @@ def test_no_job_is_started_with_flags_that_would_fail(hub, start_job, flag, mess
     with pytest.raises(SystemExit, match=message):
         start_job("--repo_id=me/towels", "--new_repo_id=me/half", flag)
     assert not hub.requests
+
+
+def test_scores_name_the_repo_that_they_are_published_in(hub, v3, tmp_path):
+    from lerobot.datasets import scores
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+    source = LeRobotDataset("me/towels", root=v3)
+    scores.add_scores(source, "progress", lambda episode: (np.arange(1), {"progress": [episode]}), info={})
+    subset = lerobot_sieve.select(v3, 1, method="random", episodes=[2, 5]).write(tmp_path / "subset")
+    lerobot_sieve.push(subset, "me/scored")
+    assert "is sound" in lerobot_sieve.verify("me/scored")
+    published = LeRobotDataset("me/scored", root=open_store("me/scored").root)
+    assert list(scores.load_scores(published, "progress")["progress"]) == [2, 5]

@@ -57,6 +57,7 @@ def test_statistics_are_those_of_the_kept_rows(recorded, tmp_path):
     stats, rows = json.loads((out / "meta/stats.json").read_text()), painted.all_rows(out)
     for key in ("action", "observation.grid", "index", "episode_index"):
         values = np.array([row[key] for row in rows], float)
+        values = values.reshape(-1, values.shape[-1]) if values.ndim > 2 else values  # As lerobot pools a matrix.
         expected = {"mean": values.mean(0), "std": values.std(0), "min": values.min(0), "max": values.max(0)}
         for name, value in (
             expected | {f"q{q:02d}": np.quantile(values, q / 100, axis=0) for q in (1, 10, 50, 90, 99)}

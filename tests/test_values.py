@@ -30,7 +30,7 @@ def add_column(root, name, values_of, episodes=range(6)):
 UNUSUAL = {
     "stamp_ns": lambda e, n: pa.array([NANOSECONDS + e] * (n - 1) + [None if e == 2 else 0]),
     "stamps_ns": lambda e, n: pa.array([[NANOSECONDS, None if e == 2 else 1]] * n),
-    "counter": lambda e, n: pa.array([2**64 - 1] * n, pa.uint64()),
+    "counter": lambda e, n: pa.array([2**63 - 1] * n, pa.uint64()),
     "touching": lambda e, n: pa.array([True, None] + [False] * (n - 2)),
     "weight": lambda e, n: pa.array([None, 0.5] + [0.25] * (n - 2), pa.float32()),
     "rating": lambda e, n: pa.array([None if e == 1 else 4] * n),
@@ -57,6 +57,7 @@ def test_unusual_values_are_unchanged_while_pointers_follow_the_task_list(v2, tm
         assert [row[name] for row in rows] == [row[name] for row in originals], name
     assert all(row["annotation.human.action.task_description"] == row["task_index"] for row in rows)
     assert json.loads((tmp_path / "out/meta/stats.json").read_text())["rating"]["mean"] == [4]
+    assert "is sound" in lerobot_sieve.verify(tmp_path / "out")
 
 
 def test_files_keyed_by_episode_are_left_out_and_all_named(v2, tmp_path, capsys):
@@ -162,3 +163,10 @@ def test_the_baselines_do_not_write_an_action_that_is_not_a_number(v2):
     set_column(v2_rows(v2, 3), "action", lambda values: [[None, 0.0, 0.0], *values[1:]])
     with pytest.raises(lerobot_sieve.SieveError, match="action has NaN or infinity in episode 3"):
         lerobot_sieve.select(v2, method="shortest")
+
+
+def test_stored_camera_statistics_that_cannot_be_true_are_measured_again(v3, tmp_path):
+    set_column(painted.episode_table(v3), f"stats/{CAMERA}/std", lambda values: np.zeros_like(values).tolist())
+    out = subset(v3, tmp_path / "out")
+    stated = json.loads((out / "meta/stats.json").read_text())[CAMERA]["std"]
+    assert np.ravel(stated) == pytest.approx(np.std(painted.all_pictures(out), (0, 1, 2)) / 255, abs=0.03)

@@ -10,10 +10,10 @@ from lerobot_sieve.checks.listing import CameraFile, Listing
 from lerobot_sieve.checks.rows import TOLERANCE_SECONDS
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.progress import track
-from lerobot_sieve.sources.features import is_depth
+from lerobot_sieve.sources.features import is_depth_map
 from lerobot_sieve.threads import thread_map
 from lerobot_sieve.video.damage import leading_frame_times
-from lerobot_sieve.video.files import frame_times, probe
+from lerobot_sieve.video.survey import Survey, survey
 
 
 def video_problems(listing: Listing) -> Iterator[str]:
@@ -26,9 +26,10 @@ def video_problems(listing: Listing) -> Iterator[str]:
 def _problem(listing: Listing, file: CameraFile) -> str | None:
     try:
         path = listing.store.path(file.name)
+        video = survey(path)
         return (
-            _size_problem(listing, file, path)
-            or _timing_problem(listing, file, path)
+            _size_problem(listing, file, video)
+            or _timing_problem(listing, file, video.times)
             or _range_problem(listing, file)
             or _seeking_problem(listing, file, path)
         )
@@ -36,16 +37,14 @@ def _problem(listing: Listing, file: CameraFile) -> str | None:
         return f"{error}."
 
 
-def _size_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
-    facts = probe(path)
+def _size_problem(listing: Listing, file: CameraFile, video: Survey) -> str | None:
     shape = listing.info["features"][file.camera]["shape"]
-    if [facts.height, facts.width] in (shape[:2], shape[1:]):
+    if [video.height, video.width] in (shape[:2], shape[1:]):
         return None
-    return f"{file.name} is {facts.width}x{facts.height}, but {file.camera} is declared as {shape}."
+    return f"{file.name} is {video.width}x{video.height}, but {file.camera} is declared as {shape}."
 
 
-def _timing_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
-    shown = frame_times(path)
+def _timing_problem(listing: Listing, file: CameraFile, shown: np.ndarray) -> str | None:
     by_episode = []
     for episode, start in zip(file.episodes, file.starts, strict=True):
         timestamps = (np.arange(episode["length"]) / listing.info["fps"]).astype(np.float32)
@@ -73,7 +72,7 @@ def _range_problem(listing: Listing, file: CameraFile) -> str | None:
 
 
 def _seeking_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
-    if is_depth(file.camera, listing.info["features"][file.camera]):
+    if is_depth_map(listing.info["features"][file.camera]):
         return None  # lerobot writes depth with open GOPs, and always reads it with PyAV, which copes.
     leading = leading_frame_times(path)
     if not len(leading):

@@ -10,7 +10,8 @@ from lerobot_sieve.hub.targets import check_licence
 from lerobot_sieve.recipes import DATASET_RECIPE, MANIFEST_FOLDER, SELECTION_TABLE, Recipe, read_recipe
 from lerobot_sieve.sources.licences import allows_derived_work
 from lerobot_sieve.sources.store import Store
-from lerobot_sieve.writers.checksums import CHECKSUMS
+from lerobot_sieve.writers.checksums import CHECKSUMS, store_checksums
+from lerobot_sieve.writers.scores import SCORE_FILE, scores_for_repo
 
 TaskCounts = list[tuple[str, int, int]]  # A task, a part, and the whole.
 
@@ -50,6 +51,20 @@ def parcel_of(store: Store) -> Parcel:
     }
     mining = read_recipe(manifest["recipe.json"], ("mined",), "Mix again.")
     return Parcel(mining, store.root / MANIFEST_FOLDER, manifest, tasks)
+
+
+def files_for_repo(parcel: Parcel, repo_id: str, scratch: Path) -> dict[str, Path]:
+    """lerobot refuses scores that name another repo, so copies that name this one are sent, with their checksums."""
+    files = dict(parcel.files)
+    score_names = list(filter(SCORE_FILE.fullmatch, files))
+    if not score_names:
+        return files
+    for name in score_names:
+        files[name] = scratch / Path(name).name
+        files[name].write_bytes(scores_for_repo(parcel.files[name], repo_id))
+    del files[CHECKSUMS]
+    store_checksums(scratch / "checksums.json", files)
+    return files | {CHECKSUMS: scratch / "checksums.json"}
 
 
 def _counted(episodes: list[tuple[str, bool]]) -> TaskCounts:

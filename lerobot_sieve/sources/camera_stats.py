@@ -56,11 +56,12 @@ def _believable(stored: Any, feature: dict[str, Any]) -> Stats | None:
     low = stats["min"] - ROUNDING
     high = stats["max"] + ROUNDING
     is_on_scale = is_depth_map(feature) or (stats["min"].min() >= 0 and stats["max"].max() <= 1 + ROUNDING)
-    has_spread = ((stats["std"] > 0) | (stats["min"] == stats["max"])).all() and (stats["std"] <= high - low).all()
+    has_spread = ((stats["std"] > 0) | (stats["min"] == stats["max"])).all() and (2 * stats["std"] <= high - low).all()
     if not (is_on_scale and has_spread and _lies_within(stats["mean"], low, high)):
         return None
     quantiles = _finite_arrays(stored, tuple(QUANTILES), shape)
-    if quantiles and _lies_within(np.stack(list(quantiles.values())), low, high):
+    in_order = np.stack([low, *quantiles.values(), high])
+    if (np.diff(in_order, axis=0) >= 0).all():
         stats |= quantiles
     return stats | {"count": count["count"].astype(np.int64)}
 

@@ -97,6 +97,8 @@ def describe(
         cache = Cache(settings.cache_dir if is_cached else scratch, "features")
         stored, broken = describe_footage(dataset, camera, cuts, job, cache, settings.engine)
         features = stored if is_cached else list(stored)  # type: ignore[assignment]
+        if not is_cached:
+            cache.close()  # Windows cannot remove a file that is open.
     if broken:
         return describe(dataset.without(broken), settings, encoder, embeddings)
     model = job.encoder

@@ -8,7 +8,7 @@ from typing import Any
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.hub.card import FIGURE, Card, figure
 from lerobot_sieve.hub.filling import CARD, Contents
-from lerobot_sieve.hub.parcels import parcel_of
+from lerobot_sieve.hub.parcels import files_for_repo, parcel_of
 from lerobot_sieve.hub.targets import Target, check_target
 from lerobot_sieve.hub.upload import Upload
 from lerobot_sieve.settings import PushSettings
@@ -41,7 +41,7 @@ def push(root: str | Path, new_repo_id: str, **settings: Any) -> Pushed:
     card = Card(parcel, target)
     commit = None
     with tempfile.TemporaryDirectory() as scratch:
-        files = parcel.files | {FIGURE: Path(scratch, FIGURE)}
+        files = files_for_repo(parcel, target.repo_id, Path(scratch)) | {FIGURE: Path(scratch, FIGURE)}
         files[FIGURE].write_text(figure(parcel), encoding="utf-8")
         sizes = {name: path.stat().st_size for name, path in sorted(files.items())}
         sizes[CARD] = len(card.text(STAND_IN_COMMIT).encode())

@@ -1,8 +1,9 @@
 """`select`: rank a dataset's episodes, and keep the best."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -50,12 +51,13 @@ def select(
         episode_column, fps: Of a datasets.Dataset, where they cannot be found.
         settings: Any other field of SelectSettings. These are the flags of `lerobot-sieve select`.
     """
-    own_encoder = None if isinstance(encoder, EncoderSettings) else encoder
-    if own_encoder is not None and (isinstance(own_encoder, str) or not hasattr(own_encoder, "encode")):
+    is_settings = encoder is None or isinstance(encoder, EncoderSettings | Mapping)
+    if not is_settings and (isinstance(encoder, str) or not hasattr(encoder, "encode")):
         raise SieveError("encoder must be an EncoderSettings, or have a method encode(clips).")
-    chosen = SelectSettings(
-        keep=keep, encoder=encoder if isinstance(encoder, EncoderSettings) else EncoderSettings(), **settings
-    )
+    own_encoder = None if is_settings else cast("Encoder", encoder)
+    if is_settings:
+        settings["encoder"] = encoder
+    chosen = SelectSettings(keep=keep, **settings)
     return select_from(open_dataset(source, revision, episode_column, fps), chosen, own_encoder, embeddings)
 
 

@@ -50,6 +50,8 @@ def verify(source: str | Path, *, revision: str | None = None, **settings: Any) 
     else:
         _refuse(store, list(_loading_problems(listing)))
         checked.append("lerobot loads its frames")
+        if raw_columns := _columns_of_bytes(listing):
+            checked[-1] += f" once {', '.join(raw_columns)} is taken out, since it makes no tensor of bytes"
     return f"{store.origin.name} is sound: {'; '.join(checked)}."
 
 
@@ -98,6 +100,8 @@ def _loading_problems(listing: Listing) -> Iterator[str]:
     episodes = evenly_spaced(listing.episodes, LOADED_EPISODES)
     try:
         dataset = LeRobotDataset("local/dataset", root=listing.store.root)
+        if raw_columns := _columns_of_bytes(listing):
+            dataset.reader.hf_dataset = dataset.hf_dataset.remove_columns(raw_columns)
         for episode in track(episodes, "Loading with lerobot", len(episodes)):
             for row in (episode["dataset_from_index"], episode["dataset_to_index"] - 1):
                 frame = dataset[row]
@@ -105,3 +109,7 @@ def _loading_problems(listing: Listing) -> Iterator[str]:
                     yield f"lerobot reads row {row} as another episode or task."
     except Exception as error:  # Whatever lerobot raises is the finding.
         yield f"lerobot cannot load it: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def _columns_of_bytes(listing: Listing) -> list[str]:
+    return [name for name, feature in listing.info["features"].items() if feature["dtype"] == "binary"]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import av
 from av.video.stream import VideoStream
 
-# An H.264 or HEVC encoder escapes every run of three zero bytes, and MPEG-4 keeps them for start codes.
-ZEROED = bytes(8)
+# H.264, HEVC and MPEG-4 allow two zero bytes in a row within a unit. Some recorders leave a start code, of three.
+IMPOSSIBLE_ZEROS = bytes(4)
 MPEG4_START_CODE = b"\0\0\1"
 VP9_FRAME_MARKER = 0b10
 HEVC_PARAMETER_SETS = (32, 33, 34)
@@ -56,7 +56,7 @@ class Bitstream:
         if self.codec == "vp9":
             return data[0] >> 6 != VP9_FRAME_MARKER
         if self.codec == "mpeg4" and len(data) > len(MPEG4_START_CODE):
-            return not data.startswith(MPEG4_START_CODE) or ZEROED in data.rstrip(b"\0")
+            return not data.startswith(MPEG4_START_CODE) or IMPOSSIBLE_ZEROS in data.rstrip(b"\0")
         return not data.strip(b"\0")
 
     def resets_decoder(self, packet: av.Packet) -> bool:
@@ -80,7 +80,7 @@ class Bitstream:
         if self.codec != "hevc" or not self._length_size:
             return keyframe
         data = bytes(keyframe)
-        if any(kind in HEVC_PARAMETER_SETS for kind, _ in self._units(keyframe)):
+        if any(kind in HEVC_PARAMETER_SETS for kind, _ in self.units(keyframe)):
             return keyframe
         prefix = b"".join(len(unit).to_bytes(self._length_size) + unit for unit in self._hevc_parameter_sets())
         packet = av.Packet(len(prefix) + len(data))
@@ -88,20 +88,20 @@ class Bitstream:
         packet.is_keyframe = True
         return packet
 
-    def _first_slice(self, packet: av.Packet) -> tuple[int | None, memoryview]:
-        for kind, unit in self._units(packet):
-            if self._syntax and kind in self._syntax.slices:
-                return kind, unit
-        return None, memoryview(b"")
-
-    def _units(self, packet: av.Packet) -> Iterator[tuple[int, memoryview]]:
-        """Each with its type."""
+    def units(self, packet: av.Packet) -> Iterator[tuple[int, memoryview]]:
+        """The NAL units of H.264 or HEVC, each with its type. Other streams have none."""
         data = memoryview(packet)
         at = 0
         while self._syntax and self._length_size and at + self._length_size < len(data):
             unit_start = at + self._length_size
             at = unit_start + int.from_bytes(data[at:unit_start])
             yield self._syntax.type_of(data[unit_start]), data[unit_start:at]
+
+    def _first_slice(self, packet: av.Packet) -> tuple[int | None, memoryview]:
+        for kind, unit in self.units(packet):
+            if self._syntax and kind in self._syntax.slices:
+                return kind, unit
+        return None, memoryview(b"")
 
     def _has_damaged_units(self, data: bytes) -> bool:
         content_end = len(data.rstrip(b"\0"))  # Some cameras pad their packets.
@@ -110,7 +110,7 @@ class Bitstream:
             unit_start = at + self._length_size
             at = unit_start + int.from_bytes(data[at:unit_start])
             has_sound_length = unit_start < at <= len(data)
-            if not has_sound_length or ZEROED in data[unit_start:at].rstrip(b"\0"):
+            if not has_sound_length or IMPOSSIBLE_ZEROS in data[unit_start:at].rstrip(b"\0"):
                 return True
         return content_end <= self._length_size
 

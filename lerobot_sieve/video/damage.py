@@ -1,6 +1,5 @@
 """Find the frames of a video that a reader would get wrong. Left to themselves, decoders conceal most damage."""
 
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -9,12 +8,9 @@ import numpy as np
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
+from lerobot_sieve.video.bitstream import IMPOSSIBLE_ZEROS, Bitstream
 from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, tick_of
 
-# Where the header of an H.264 or HEVC stream says how many bytes give the length of each NAL unit.
-LENGTH_SIZE_AT = {"h264": 4, "hevc": 21}
-# Those codecs allow two zero bytes in a row within a unit. Some recorders leave a start code, of three, inside one.
-IMPOSSIBLE_ZEROS = bytes(4)
 # Some encoders pad the ends of units with zeros. That touches most packets, and damage few; this is a guess between.
 PADDED_SHARE = 0.25
 
@@ -41,6 +37,7 @@ def damaged_frame_times(path: Path, limit: int | None = None) -> np.ndarray:
     """Decode a video, or its first `limit` packets, and give the seconds of the frames that are not whole."""
     stream = open_stream(path)
     decoder = _strict_decoder(stream)
+    bitstream = Bitstream(stream)
     expected: set[int] = set()
     suspect: set[int] = set()
     ending_in_zeros: set[int] = set()
@@ -50,14 +47,11 @@ def damaged_frame_times(path: Path, limit: int | None = None) -> np.ndarray:
             stamp = packet.pts or 0
             if not packet.is_discard:
                 expected.add(stamp)
-            if packet.is_corrupt:
-                suspect.add(stamp)
             # A slice that is partly zeroed often decodes, to a wrong picture.
-            for unit in _nal_units(packet, decoder):
-                if IMPOSSIBLE_ZEROS in unit.rstrip(b"\0"):
-                    suspect.add(stamp)
-                elif unit.endswith(IMPOSSIBLE_ZEROS):
-                    ending_in_zeros.add(stamp)
+            if packet.is_corrupt or bitstream.is_damaged(packet):
+                suspect.add(stamp)
+            if any(unit[-len(IMPOSSIBLE_ZEROS) :] == IMPOSSIBLE_ZEROS for _, unit in bitstream.units(packet)):
+                ending_in_zeros.add(stamp)
             try:
                 whole.update(_whole_frames(decoder, packet))
             except av.FFmpegError:
@@ -88,18 +82,3 @@ def _strict_decoder(stream: VideoStream) -> VideoCodecContext:
 def _whole_frames(decoder: VideoCodecContext, packet: av.Packet | None) -> list[int | None]:
     """H.264's decoder patches a frame from its neighbours, and only marks it."""
     return [frame.pts for frame in decoder.decode(packet) if not frame.is_corrupt]
-
-
-def _nal_units(packet: av.Packet, decoder: VideoCodecContext) -> Iterator[bytes]:
-    """Nothing for other codecs, or for streams that part their units by start codes."""
-    header = decoder.extradata or b""
-    size_at = LENGTH_SIZE_AT.get(decoder.codec.canonical_name)
-    if size_at is None or len(header) <= size_at or header[0] != 1:
-        return
-    length_size = (header[size_at] & 0b11) + 1
-    data = bytes(packet)
-    end = 0
-    while end < len(data):
-        start = end + length_size
-        end = start + int.from_bytes(data[end:start])
-        yield data[start:end]

@@ -32,7 +32,9 @@ REALTIME_VP9 = {"cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"}
 REALTIME_AV1 = {"cpu-used": "8", "usage": "realtime", "lag-in-frames": "0"}
 CLOSED_X265 = "open-gop=0:bframes=0:log-level=none"
 LOSSLESS = {
-    "h264": Encoding("libx264", {"qp": "0", "preset": "veryfast"}),
+    # FFmpeg garbles lossless H.264 that follows lossy in one file, as it does after lerobot's merge, unless something
+    # makes it set up its decoder again. Pixels that are declared imperceptibly less than square do.
+    "h264": Encoding("libx264", {"qp": "0", "preset": "veryfast", "x264-params": "sar=4095/4096"}),
     "vp9": Encoding("libvpx-vp9", {"lossless": "1", **REALTIME_VP9}),
     # Only keyframes: at 12 bits, which depth has, x265's predicted frames are not quite lossless.
     "hevc": Encoding("libx265", {"g": "1", "preset": "ultrafast", "x265-params": f"lossless=1:{CLOSED_X265}"}),

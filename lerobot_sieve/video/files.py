@@ -3,12 +3,10 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 from av.video.stream import VideoStream
 
 from lerobot_sieve.cache import file_stamp
@@ -19,15 +17,6 @@ MAX_SIDE = 16384
 OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file", "probesize": "32"}
 
 _last_opened = threading.local()
-
-
-@dataclass(frozen=True)
-class VideoFacts:
-    width: int
-    height: int
-    rate: float
-    seconds: float
-    frames: int
 
 
 @contextmanager
@@ -77,28 +66,6 @@ def packets_from(stream: VideoStream, seconds: float) -> Iterator[av.Packet]:
             if packet.pts is None:
                 packet.pts = packet.dts
             yield packet
-
-
-def probe(path: Path) -> VideoFacts:
-    """Read the header and the last keyframe group, which a truncated file lacks."""
-    stream = open_stream(path)
-    rate, tick = rate_of(stream), tick_of(stream)
-    declared = declared_seconds(stream)
-    with naming_failures(path):
-        tail = list(packets_from(stream, declared + 1))
-    end = max((packet.pts or 0) + (packet.duration or int(1 / rate / tick)) for packet in tail) if tail else 0
-    seconds = float((end - (stream.start_time or 0)) * tick)
-    if not tail or any(packet.is_corrupt for packet in tail) or seconds < declared - 2.5 / rate:
-        raise SieveError(f"{path} is truncated")
-    return VideoFacts(stream.width, stream.height, rate, seconds, stream.frames or round(seconds * rate))
-
-
-def frame_times(path: Path) -> np.ndarray:
-    """When each frame is shown, in seconds, ascending."""
-    stream = open_stream(path)
-    with naming_failures(path):
-        stamps = [packet.pts or 0 for packet in packets_from(stream, 0) if not packet.is_discard]
-    return np.sort(stamps) * float(tick_of(stream))
 
 
 def _container_of(stream: VideoStream) -> av.container.InputContainer:

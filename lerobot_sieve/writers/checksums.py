@@ -18,7 +18,9 @@ def checksum(path: Path) -> str:
 
 def write_checksums(folder: Path) -> None:
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    names = (path.relative_to(folder).as_posix() for path in paths)
-    (folder / CHECKSUMS).write_text(
-        json.dumps(dict(zip(names, thread_map(checksum, paths), strict=True)), indent=1), encoding="utf-8"
-    )
+    store_checksums(folder / CHECKSUMS, {path.relative_to(folder).as_posix(): path for path in paths})
+
+
+def store_checksums(destination: Path, files: dict[str, Path]) -> None:
+    checksums = dict(zip(files, thread_map(checksum, files.values()), strict=True))
+    destination.write_text(json.dumps(checksums, indent=1), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Datasets whose videos and rows are laid out on purpose, with lerobot's own reader as the judge of what a row shows."""
+"""Datasets whose videos and rows are laid out on purpose, and what lerobot reads from them."""
 
 from dataclasses import dataclass
 from fractions import Fraction
