@@ -8,7 +8,7 @@ import numpy as np
 import lerobot_sieve
 from lerobot_sieve.demo.hands import SKILLS, crowd, write_hand_robot, write_humans
 from lerobot_sieve.encoders.sentences import embed_sentences
-from lerobot_sieve.mining.pose_index import build_pose_index
+from lerobot_sieve.mining.pose_index import exact_index
 from lerobot_sieve.mining.recall import Recall
 
 EACH, TOP, SEED = 20, 10, 7
@@ -35,9 +35,7 @@ def main(folder: Path) -> None:
             "language alone": shuffled[np.argsort(-language[shuffled].round(4), kind="stable")],
         }
         for stage, cosines in (("pose alone", 0 * language), ("both, fused", language)):
-            recall = Recall(
-                pool, build_pose_index(pool, fingers), fingers, pool.searchable(fingers.any(1)), cosines, 100
-            )
+            recall = Recall(pool, exact_index(pool, fingers), fingers, pool.searchable(fingers.any(1)), cosines, 100)
             picks[stage] = pool.episode_of_key[recall(pose).keys[0]]
         for stage, episodes in picks.items():
             found.setdefault(stage, []).extend((episode, pool.names[at]) for at in episodes[:TOP])

@@ -21,7 +21,6 @@ from lerobot_sieve.mining.rank import compare, rank_sums
 from lerobot_sieve.mining.recall import Recall, best_sketched
 from lerobot_sieve.sources.egodex import instruction_of
 from lerobot_sieve.sources.recordings import Landmarks, Recording
-from lerobot_sieve.writers import pool as pool_files
 from lerobot_sieve.writers.pool import read_pool
 from tests.support import painted
 
@@ -83,7 +82,7 @@ def test_recall_matches_the_transcription(hands):
     searchable, count = pool.searchable(RIGHT.any(1)), len(pool.names)
     language = np.random.default_rng(0).choice([0.2, 0.5, 0.9], count)
     poses = queries.frames.poses(queries.starts, RIGHT)
-    found = Recall(pool, pose_index.build_pose_index(pool, RIGHT), RIGHT, searchable, language, count)(poses)
+    found = Recall(pool, pose_index.exact_index(pool, RIGHT), RIGHT, searchable, language, count)(poses)
     for query, pose in enumerate(poses):
         own_keys = [np.flatnonzero(searchable & (pool.episode_of_key == episode)) for episode in range(count)]
         gaps = [np.linalg.norm(pool.frames.poses(4 * keys, RIGHT) - pose, axis=1) for keys in own_keys]
@@ -187,7 +186,6 @@ def test_egodex_instructions():
 
 def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp_path, monkeypatch):
     monkeypatch.setattr(pose_index, "MAX_EXACT_KEYS", 0)
-    monkeypatch.setattr(pool_files, "MAX_EXACT_KEYS", 0)
     monkeypatch.setattr(pose_index, "FEWEST_LISTS", 2)
     root, pool, points = (
         tmp_path / "humans",

@@ -14,14 +14,17 @@ from scipy.spatial.transform import Rotation
 from lerobot_sieve.demo.hands import hand_points
 from lerobot_sieve.hands.tracks import tracks_of
 from lerobot_sieve.mining.cascade import Language, recall_and_rank
+from lerobot_sieve.mining.faiss_index import FaissIndex
 from lerobot_sieve.mining.matches import Matches
-from lerobot_sieve.mining.pose_index import build_pose_index
+from lerobot_sieve.mining.pool import Pool
+from lerobot_sieve.mining.pose_index import add_keys, searchable_keys
 from lerobot_sieve.mining.queries import Queries, queries_of
 from lerobot_sieve.mining.windows import STEPS
 from lerobot_sieve.settings import MineSettings
 from lerobot_sieve.sources.recordings import Landmarks, Recording
 from lerobot_sieve.verbs.index import USUAL_HANDS, pool_episode
-from lerobot_sieve.writers.pool import PoolEpisode, PoolWriter, read_pool, stored_pose_index
+from lerobot_sieve.writers.pool import PoolEpisode, PoolWriter, read_pool
+from lerobot_sieve.writers.pose_indexes import stored_pose_index
 
 from .timing import fresh, in_python, row
 
@@ -69,6 +72,13 @@ def only(queries: Queries, chosen: np.ndarray) -> Queries:
     return replace(queries, sketches=queries.sketches[:, chosen], **arrays)
 
 
+def flat_index(pool: Pool, fingers: np.ndarray) -> FaissIndex:
+    index = FaissIndex()
+    index.create(3 * int(fingers.sum()), "IDMap,Flat")
+    add_keys(index, pool, fingers, searchable_keys(pool, fingers))
+    return index
+
+
 def build(folder: Path) -> None:
     folder.mkdir(parents=True)
     writer = PoolWriter(folder)
@@ -77,7 +87,7 @@ def build(folder: Path) -> None:
             writer.append(episodes)
     pool = read_pool(folder)
     indexing = in_python(
-        lambda: [stored_pose_index(folder, pool, np.repeat(sides[:, None], 5, 1)).ntotal for sides in USUAL_HANDS]
+        lambda: [len(stored_pose_index(folder, pool, np.repeat(sides[:, None], 5, 1))) for sides in USUAL_HANDS]
     )
     row("building the three pose indexes of that pool, once", indexing)
 
@@ -101,10 +111,7 @@ def search(folder: Path) -> None:
 
     ours = in_python(lambda: cascade(queries, partial(stored_pose_index, folder, pool)))
     sampled = np.flatnonzero(queries.episodes == 0)[:SAMPLED]
-    exact = {
-        fingers.tobytes(): build_pose_index(pool, fingers, exact=True)
-        for fingers in np.unique(queries.fingers[sampled], axis=0)
-    }
+    exact = {fingers.tobytes(): flat_index(pool, fingers) for fingers in np.unique(queries.fingers[sampled], axis=0)}
     slow = in_python(lambda: cascade(only(queries, sampled), lambda fingers: exact[fingers.tobytes()])).seconds
     fast, true = found
     fast = fast[np.isin(fast.queries, sampled)]

@@ -1,1 +1,1 @@
-"""SiMDex (arXiv 2608.04196): recall, rank and re-rank. Arrays in, arrays out, and no I/O."""
+"""SiMDex (arXiv 2608.04196): recall, rank and re-rank. Arrays in, arrays out."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import faiss
 import numpy as np
 
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool import Pool
+from lerobot_sieve.mining.pose_index import PoseIndex
 from lerobot_sieve.mining.queries import Queries
 from lerobot_sieve.mining.rank import compare, rank_sums
 from lerobot_sieve.mining.recall import Recall, best_sketched
@@ -40,7 +40,7 @@ def recall_and_rank(
     pool: Pool,
     queries: Queries,
     language: Language,
-    pose_index: Callable[[np.ndarray], faiss.Index],
+    pose_index: Callable[[np.ndarray], PoseIndex],
     candidates: int,
     count: int,
 ) -> tuple[Matches, int]:
@@ -75,7 +75,6 @@ def recall_and_rank(
 
 
 def _matched(pool: Pool, queries: Queries, batch: Batch, count: int) -> tuple[int, Matches, int]:
-    faiss.omp_set_num_threads(1)  # Batches already run side by side. This holds for the calling thread only.
     members, fingers, sides = batch.members, batch.fingers, batch.fingers.any(1)
     recalled = batch.recall(queries.frames.poses(queries.starts[members], fingers))
     width = max(1, int((recalled.keys >= 0).sum(1).max()))

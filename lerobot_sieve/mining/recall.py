@@ -8,10 +8,10 @@ mostly its own adjacent frames. Episodes with one instruction share a rank.
 
 from dataclasses import dataclass
 
-import faiss
 import numpy as np
 
 from lerobot_sieve.mining.pool import Pool
+from lerobot_sieve.mining.pose_index import PoseIndex
 from lerobot_sieve.mining.windows import KEY_STRIDE
 from lerobot_sieve.selection.segments import evenly, runs
 
@@ -35,7 +35,7 @@ class Recall:
     def __init__(
         self,
         pool: Pool,
-        index: faiss.Index,
+        index: PoseIndex,
         fingers: np.ndarray,
         searchable: np.ndarray,
         language: np.ndarray,
@@ -80,7 +80,7 @@ class Recall:
             is_usable = (keys >= 0) & self.searchable[keys]
             found.append(self._best_of_each_episode(squared[is_usable], keys[is_usable]))
         short = [query for query, (_, keys) in enumerate(found) if len(keys) < self.wanted]
-        if short and count < min(self.index.ntotal, MAX_KEYS_PER_CANDIDATE * self.count):
+        if short and count < min(len(self.index), MAX_KEYS_PER_CANDIDATE * self.count):
             for query, more in zip(short, self._neighbours(poses[short], 4 * count), strict=True):
                 found[query] = more
         return found

@@ -29,9 +29,9 @@ from lerobot_sieve.writers.pool import (
     listed_episodes,
     read_location,
     read_pool,
-    stored_pose_index,
     write_location,
 )
+from lerobot_sieve.writers.pose_indexes import stored_pose_index
 
 EPISODES_PER_ITEM = 128
 USUAL_HANDS = np.array([[1, 0], [0, 1], [1, 1]], bool)

@@ -31,7 +31,8 @@ from lerobot_sieve.verbs.index import stored_sentences
 from lerobot_sieve.verbs.manifests import human_corpus
 from lerobot_sieve.verbs.mined import Anchors, Mined
 from lerobot_sieve.writers.atomic import check_destination
-from lerobot_sieve.writers.pool import read_location, read_pool, stored_pose_index
+from lerobot_sieve.writers.pool import read_location, read_pool
+from lerobot_sieve.writers.pose_indexes import stored_pose_index
 
 FINALISTS_PER_MATCH = 2
 

@@ -11,16 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.mining.pool import Pool
-from lerobot_sieve.mining.pose_index import MAX_EXACT_KEYS, build_pose_index, extend_pose_index
 from lerobot_sieve.mining.windows import CHANNELS, KEY_STRIDE, SKETCH_WIDTH, HandFrames
-from lerobot_sieve.progress import say
 from lerobot_sieve.sources.columns import from_texts, table_of
 
 # Each file's type, and the shape of what it holds for one key.
@@ -32,7 +29,6 @@ ARRAYS = {
     "sketches.left": (np.int8, (SKETCH_WIDTH,)),
     "sketches.right": (np.int8, (SKETCH_WIDTH,)),
 }
-RETRAIN_AFTER_GROWTH = 2
 
 
 @dataclass(frozen=True)
@@ -108,32 +104,6 @@ def read_pool(folder: Path) -> Pool:
         np.array(listed["windows"]),
         np.isin(np.arange(len(listed["name"])), list(latest.values())),
     )
-
-
-def stored_pose_index(folder: Path, pool: Pool, fingers: np.ndarray) -> faiss.Index:
-    """Built once for each set of fingers, and extended as the pool grows. A small pool needs none on disk."""
-    count, label = len(pool.activity), "".join(map(str, fingers.astype(int).ravel()))
-    if count <= MAX_EXACT_KEYS:
-        return build_pose_index(pool, fingers)
-    earlier = sorted(folder.glob(f"poses/{label}-*.faiss"))
-    trained_on, covered = map(int, earlier[-1].stem.split("-")[1:]) if earlier else (0, 0)
-    if covered <= count < RETRAIN_AFTER_GROWTH * trained_on:
-        index = faiss.read_index(str(earlier[-1]))
-        if covered == count:
-            return index
-        extend_pose_index(index, pool, fingers, covered)
-    else:
-        say(f"Building the pose index for {fingers.sum(1)[0]} left and {fingers.sum(1)[1]} right fingers.")
-        index, trained_on = build_pose_index(pool, fingers), count
-    if os.access(folder, os.W_OK):
-        (folder / "poses").mkdir(exist_ok=True)
-        partial = folder / f"poses/.{label}-{os.getpid()}.partial"
-        with partial.open("wb") as file:  # Through Python, so that a full disk is an OSError.
-            file.write(faiss.serialize_index(index).data)
-        partial.replace(folder / f"poses/{label}-{trained_on:012d}-{count:012d}.faiss")
-        for file_of_smaller_pool in (path for path in earlier if int(path.stem.split("-")[2]) < count):
-            file_of_smaller_pool.unlink(missing_ok=True)
-    return index
 
 
 def write_location(folder: Path, folders: Iterable[Path]) -> None:
