@@ -9,7 +9,9 @@ from lerobot_sieve import __version__
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.settings import Settings
 
-FORMAT_VERSION = 1
+# A kind's version rises when an earlier release would misread it. Version 2 of a pool can remove episodes, that of a
+# manifest identifies them, and that of a mix says where each joint's value lies.
+FORMAT_VERSIONS = {"subset": 1, "pool": 2, "mined": 2, "mix": 2}
 DATASET_RECIPE = "meta/sieve/recipe.json"
 SELECTION_TABLE = "meta/sieve/selection.parquet"
 MANIFEST_FOLDER = "meta/sieve/mined/"
@@ -20,7 +22,7 @@ Recipe = dict[str, Any]
 def make_recipe(kind: str, settings: Settings, **entries: Any) -> Recipe:
     public = {spec.name: getattr(settings, spec.name) for spec in fields(settings) if spec.name not in LOCAL_SETTINGS}
     recipe = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSIONS[kind],
         "kind": kind,
         "package_version": __version__,
         "settings": public,
@@ -50,7 +52,7 @@ def read_recipe(path: Path, kinds: tuple[str, ...], remedy: str) -> Recipe:
         version, kind = int(recipe["format_version"]), recipe["kind"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise SieveError(f"Cannot read {path}. {remedy}") from error
-    if version > FORMAT_VERSION:
+    if version > FORMAT_VERSIONS.get(str(kind), 1):
         raise SieveError(f"{path} has format version {version}. Upgrade lerobot-sieve to open it.")
     if kind not in kinds:
         raise SieveError(f"{path} describes a {kind}. {remedy}")

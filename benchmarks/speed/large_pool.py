@@ -17,13 +17,14 @@ from lerobot_sieve.mining.cascade import Language, recall_and_rank
 from lerobot_sieve.mining.faiss_index import FaissIndex
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool import Pool
+from lerobot_sieve.mining.pool_episode import PoolEpisode, pool_episode
 from lerobot_sieve.mining.pose_index import add_keys, searchable_keys
 from lerobot_sieve.mining.queries import Queries, queries_of
 from lerobot_sieve.mining.windows import STEPS
 from lerobot_sieve.settings import MineSettings
-from lerobot_sieve.sources.recordings import Landmarks, Recording
-from lerobot_sieve.verbs.index import USUAL_HANDS, pool_episode
-from lerobot_sieve.writers.pool import PoolEpisode, PoolWriter, read_pool
+from lerobot_sieve.sources.recordings import Identity, Landmarks, Recording
+from lerobot_sieve.verbs.index import USUAL_HANDS
+from lerobot_sieve.writers.pool import PoolWriter, read_pool
 from lerobot_sieve.writers.pose_indexes import stored_pose_index
 
 from .timing import fresh, in_python, row
@@ -55,12 +56,11 @@ def hands(seed: int, count: int) -> Recording:
 
 
 def batch_of_episodes(batch: int) -> list[PoolEpisode]:
-    whole = pool_episode(hands(batch, BATCH), 0, Counter())
+    whole = pool_episode(hands(batch, BATCH), Identity(), Counter())
     arrays = {name: values.reshape(BATCH, -1, *values.shape[1:]).copy() for name, values in whole.arrays.items()}
     arrays["seen"][:, -STEPS:], arrays["activity"][:, -(STEPS // 4) :] = False, 0
-    return [
-        PoolEpisode(f"{batch}/{n}", "", 30.0, LENGTH, 0, {k: v[n] for k, v in arrays.items()}) for n in range(BATCH)
-    ]
+    each = [{name: values[number] for name, values in arrays.items()} for number in range(BATCH)]
+    return [PoolEpisode(f"{batch}/{number}", "", 30.0, LENGTH, Identity(), own) for number, own in enumerate(each)]
 
 
 def only(queries: Queries, chosen: np.ndarray) -> Queries:

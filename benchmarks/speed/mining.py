@@ -52,6 +52,8 @@ def indexing(folder: Path) -> None:
     row(f"indexing {FILES:,} EgoDex files of 216 frames, in Python", ours, "h5py reading the same joints", stock)
     flags = f"--root={root}", f"--output_dir={fresh(folder / 'pool')}", f"--cache_dir={cache}"
     row("the same, whole command", command("lerobot-sieve", "index", *flags), "the same", stock)
+    again = in_python(lambda: lerobot_sieve.index(root, folder / "pool", cache_dir=cache))
+    row("indexing them again, unchanged, in Python", again)
 
 
 def flow(folder: Path) -> None:

@@ -15,7 +15,7 @@ from lerobot_sieve.settings import IndexSettings, setting
 class Flags(IndexSettings, SourceFlags):
     """Prepare first-person human video for mining: an EgoDex folder, or a dataset of tracked hands."""
 
-    output_dir: Path | None = setting(None, "The pool's folder. Run again with the same one to add new files.")
+    output_dir: Path | None = setting(None, "The pool's folder. Run again with the same one to follow changes.")
 
 
 def run(arguments: list[str]) -> None:
@@ -27,6 +27,9 @@ def run(arguments: list[str]) -> None:
     show(
         f"{done.folder} holds {done.episodes:,} episodes and {done.windows:,} windows; {done.added:,} episodes are new."
     )
+    if done.removed:
+        show(f"Removed {done.removed:,} episodes that are gone or can no longer be indexed.")
+    show(f"Licence: {done.licence or 'none stated'}.")
     if done.added:
         removed = ", ".join(f"{count:,} {name}" for name, count in done.frames_removed.items())
         show(f"Of {done.frames_read:,} frames of a hand, the filters removed: {removed}.")

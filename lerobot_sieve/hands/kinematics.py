@@ -7,10 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 
 from lerobot_sieve.errors import SieveError, require
+from lerobot_sieve.hands.joint_order import JointOrder, joint_order, preset_order
 from lerobot_sieve.hands.robots import Joint, Point, Robot, RobotHand, load_robot, robot_for
 from lerobot_sieve.settings import RobotSettings
 from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.sources.features import width_of
+from lerobot_sieve.sources.features import channels_of, width_of
 from lerobot_sieve.sources.hand_columns import HandColumns
 from lerobot_sieve.sources.recordings import FINGERS, INDEX_KNUCKLE, POINT_COUNT, SIDES, TIPS, WRIST, Landmarks, unit
 
@@ -26,16 +27,15 @@ def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSett
         raise SieveError(
             f"No preset fits the robot_type {robot_type!r}. Pass --robot.preset=NAME_OR_FILE and --robot.urdf."
         )
-    if robot.column not in dataset.features or width_of(dataset.features[robot.column]) != len(robot.joints):
-        raise SieveError(
-            f"--robot.preset={robot.name} needs {len(robot.joints)} values in {robot.column}. Choose or copy another."
-        )
+    if robot.column not in dataset.features:
+        raise SieveError(f"--robot.preset={robot.name} needs the column {robot.column}. Choose or copy another.")
+    order = joint_order(robot, channels_of(robot.column, dataset.features, dataset.modality))
     if not settings.urdf:
         raise SieveError(
             f"The preset {robot.name} needs the robot's geometry. Pass --robot.urdf=FILE, or [BODY,LEFT,RIGHT]."
         )
     files = [settings.urdf] if isinstance(settings.urdf, str | Path) else settings.urdf
-    return HandColumns([robot.column], Kinematics(robot, [Path(file).expanduser() for file in files]))
+    return HandColumns([robot.column], Kinematics(robot, [Path(file).expanduser() for file in files], order))
 
 
 def assembled_urdf(robot: Robot, files: list[Path]) -> ElementTree.Element:
@@ -58,11 +58,15 @@ def assembled_urdf(robot: Robot, files: list[Path]) -> ElementTree.Element:
 
 
 class Kinematics:
-    def __init__(self, robot: Robot, files: list[Path]) -> None:
+    def __init__(self, robot: Robot, files: list[Path], order: JointOrder | None = None) -> None:
+        """`order` says where each joint's value lies. Unset, the values are in the preset's order."""
         require("pytorch_kinematics", "Mining from joint angles", "hands")
         import pytorch_kinematics
 
-        self.robot, self.urdf = robot, (urdf := assembled_urdf(robot, files))
+        urdf = assembled_urdf(robot, files)
+        self.robot = robot
+        self.urdf = urdf
+        self.order = order or preset_order(robot)
         links = [link.get("name") for link in urdf.findall("link")]
         joints = {joint.get("name", ""): joint for joint in urdf.findall("joint")}
         points = [
@@ -88,7 +92,7 @@ class Kinematics:
         self._wrists = {side: _wrist(hand, rest) for side, hand in robot.hands.items()}
 
     def __call__(self, arrays: Mapping[str, np.ndarray]) -> Landmarks:
-        values = arrays[self.robot.column].reshape(-1, len(self.robot.joints))
+        values = arrays[self.robot.column].reshape(-1, self.order.width)
         if not np.isfinite(values).all():
             raise ValueError(f"{self.robot.column} has NaN or infinity")
         poses = self._link_poses(values @ self._drives[:-1] + self._drives[-1])
@@ -103,13 +107,14 @@ class Kinematics:
 
     def _drive_matrix(self, joints: dict[str, ElementTree.Element]) -> np.ndarray:
         """(values + 1, the chain's joints): each angle as an affine function of the recorded values."""
-        recorded = {joint.name: (at, joint) for at, joint in enumerate(self.robot.joints)}
+        recorded = {joint.name: joint for joint in self.robot.joints}
 
         def drive(name: str, depth: int = 0) -> np.ndarray:
-            column, mimic = np.zeros(len(self.robot.joints) + 1), joints[name].find("mimic")
+            column = np.zeros(self.order.width + 1)
+            mimic = joints[name].find("mimic")
             if name in recorded:
-                at, joint = recorded[name]
-                column[at] = 1
+                joint = recorded[name]
+                column[self.order.positions[name]] = 1
             elif mimic is not None and mimic.get("joint") in joints and depth < len(joints):
                 # pytorch-kinematics reads mimic joints, but does not apply them.
                 joint = Joint(name, float(mimic.get("multiplier", 1)), float(mimic.get("offset", 0)))

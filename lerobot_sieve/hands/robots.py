@@ -20,6 +20,7 @@ class Joint:
     name: str = ""
     scale: float = 1.0
     offset: float = 0.0
+    recorded_as: str = ""  # The value's name in the dataset, where that cannot be told from the joint's.
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Robot:
     name: str
     robot_types: str  # A regular expression.
     column: str
-    joints: list[Joint]  # One for each value of the column.
+    joints: list[Joint]  # In the order of a column whose values have no names.
     chest: Point  # Between the shoulders, on a link with x forward and z up.
     hands: dict[str, RobotHand]
     text: str

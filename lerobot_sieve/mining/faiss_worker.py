@@ -31,8 +31,7 @@ class Worker:
         self.index = faiss.index_factory(width, description)
 
     def load(self, path: Path) -> None:
-        with path.open("rb") as file:
-            self.index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+        self.index = faiss.read_index(str(path))
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:  # Through Python, so that a full disk is an OSError.
@@ -43,6 +42,7 @@ class Worker:
 
     def train(self, poses: np.ndarray, probes: int) -> None:
         faiss.omp_set_num_threads(self._cores)
+        assert isinstance(self.index, faiss.IndexIVF)
         self.index.cp.niter = TRAINING_ROUNDS
         self.index.nprobe = probes
         self.index.train(poses)

@@ -1,11 +1,13 @@
 """The human windows that can be mined."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from lerobot_sieve.mining.windows import ACTIVE, AT_REST, KEY_STRIDE, HandFrames
+from lerobot_sieve.sources.recordings import Identity
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,18 @@ class Pool:
     fps: np.ndarray
     lengths: np.ndarray  # In the source's own frames.
     window_counts: np.ndarray
-    is_current: np.ndarray  # False where a later run indexed a newer file of that name.
+    is_current: np.ndarray  # False where the episode has since been removed or replaced.
+    identities: list[Identity]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Of the current episodes, by name."""
+        return {self.names[position]: position for position in np.flatnonzero(self.is_current).tolist()}
+
+    def without(self, names: Iterable[str]) -> "Pool":
+        is_current = self.is_current.copy()
+        is_current[[self.positions[name] for name in names]] = False
+        return replace(self, is_current=is_current)
 
     @cached_property
     def episode_of_key(self) -> np.ndarray:

@@ -1,17 +1,21 @@
 """Open anything that holds hands in motion as a Corpus."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from lerobot_sieve.cache import digest
 from lerobot_sieve.errors import SieveError
+from lerobot_sieve.sources.columns import to_numpy
 from lerobot_sieve.sources.dataset import Dataset, Episode
 from lerobot_sieve.sources.egodex import EgoDex
 from lerobot_sieve.sources.features import choose_camera
+from lerobot_sieve.sources.file_identity import sha256_of, stamp_of, unless_unreadable
 from lerobot_sieve.sources.hand_columns import HandColumns, find_hand_columns
 from lerobot_sieve.sources.inspect_rows import inspect_rows
 from lerobot_sieve.sources.lerobot import open_lerobot
@@ -19,6 +23,8 @@ from lerobot_sieve.sources.opening import Source, open_dataset, open_store
 from lerobot_sieve.sources.provenance import provenance
 from lerobot_sieve.sources.recordings import Corpus, LeftOut, Recording
 from lerobot_sieve.video.footage import Footage
+
+NOT_IMAGE_SUFFIXES = (".parquet", ".json", ".jsonl", ".md", ".mp4")
 
 
 def episode_name(index: int) -> str:
@@ -43,10 +49,32 @@ class DatasetCorpus:
     def provenance(self) -> dict[str, Any]:
         return self.source
 
-    def sizes(self) -> dict[str, int]:
-        return {name: e.length for name, e in self.episodes.items()} | dict.fromkeys(
-            map(episode_name, self.dataset.broken), 0
-        )
+    def names(self) -> list[str]:
+        return [*self.episodes, *map(episode_name, self.dataset.broken)]
+
+    def stamp(self, name: str) -> str:
+        store = self.dataset.store
+        if name not in self.episodes or not store.folders:  # A dataset in memory has no files to stamp.
+            return ""
+        episode = self.episodes[name]
+        video = episode.videos.get(self.camera or "")
+        pictures = self._image_files_stamp if video is None else stamp_of(store, video.file)
+        rows = stamp_of(store, episode.data_file)
+        return digest(*self._metadata(episode), self.camera, self.hands.names, rows, pictures).hex()
+
+    def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
+        """A data file holds many episodes, so each is hashed by its own rows. A video file is hashed whole."""
+        found = {}
+        columns = [*self.hands.names, "timestamp"]
+        if self.camera is not None and self.camera not in self.dataset.video_keys:
+            columns.append(self.camera)
+        for episode, rows in self._only(names).rows(columns):
+            values = [to_numpy(rows[key]) for key in (*self.hands.names, "timestamp") if key in rows.column_names]
+            numbers = [array.astype("<f8").tobytes() for array in values if array is not None]
+            with unless_unreadable(self.dataset.store):
+                pictures = self._pictures_hash(episode, rows)
+                found[episode_name(episode.index)] = digest(*self._metadata(episode), *numbers, pictures).hex()
+        return found
 
     def has_video(self, name: str) -> bool:
         video = self.episodes[name].videos.get(self.camera or "") if name in self.episodes else None
@@ -79,6 +107,27 @@ class DatasetCorpus:
             names = [episode_name(episode.index) for episode in chosen.episodes]
             rows = {self.episodes[name].index: filmed[name] for name in names}
             yield from zip(names, chosen.footage(self.camera, rows), strict=True)
+
+    def _metadata(self, episode: Episode) -> tuple[bytes, float, int, int]:
+        """What the files in meta/ say of an episode: its instruction, rate, length and first millisecond of video."""
+        video = episode.videos.get(self.camera or "")
+        start = 0 if video is None else round(1000 * video.start)
+        return episode.task.encode(errors="replace"), float(self.dataset.fps), int(episode.length), start
+
+    def _pictures_hash(self, episode: Episode, rows: pa.Table) -> str:
+        if self.camera is None:
+            return ""
+        if self.camera in episode.videos:
+            return sha256_of(self.dataset.store, episode.videos[self.camera].file)
+        images = self.dataset.conformed(episode, self.camera, rows[self.camera])
+        return digest(*(image["bytes"] for image in images.tolist())).hex()
+
+    @cached_property
+    def _image_files_stamp(self) -> str:
+        """Rows may name their images by path. Finding whose each is would mean reading the rows."""
+        store = self.dataset.store
+        files = sorted(name for name in store.names if not name.endswith(NOT_IMAGE_SUFFIXES))
+        return digest(*((name, stamp_of(store, name)) for name in files)).hex()
 
     def _only(self, names: Iterable[str]) -> Dataset:
         return self.dataset.with_episodes([self.episodes[name] for name in names if name in self.episodes])

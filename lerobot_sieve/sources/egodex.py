@@ -1,6 +1,6 @@
 """A folder of EgoDex episodes: `<task>/<n>.hdf5` beside `<n>.mp4`, at any depth."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 import h5py
 import numpy as np
 
+from lerobot_sieve.cache import digest
 from lerobot_sieve.errors import SieveError
+from lerobot_sieve.sources.file_identity import sha256_of, stamp_of, unless_unreadable
 from lerobot_sieve.sources.licences import EGODEX_LICENCE
 from lerobot_sieve.sources.recordings import SIDES, Landmarks, LeftOut, Recording, body_frame
 from lerobot_sieve.sources.store import Store
@@ -64,12 +66,18 @@ class EgoDex:
     def provenance(self) -> dict[str, Any]:
         return asdict(self.store.origin) | {"licence": EGODEX_LICENCE}
 
-    def sizes(self) -> dict[str, int]:
-        def size(name: str) -> int:
-            path = self.store.root / name
-            return path.stat().st_size if not self.store.is_remote and path.exists() else 0
+    def names(self) -> list[str]:
+        return [name.removesuffix(".hdf5") for name in sorted(self.store.names) if name.endswith(".hdf5")]
 
-        return {name.removesuffix(".hdf5"): size(name) for name in sorted(self.store.names) if name.endswith(".hdf5")}
+    def stamp(self, name: str) -> str:
+        return digest(stamp_of(self.store, f"{name}.hdf5"), stamp_of(self.store, f"{name}.mp4")).hex()
+
+    def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
+        found = {}
+        for name in names:
+            with unless_unreadable(self.store):
+                found[name] = digest(sha256_of(self.store, f"{name}.hdf5"), sha256_of(self.store, f"{name}.mp4")).hex()
+        return found
 
     def has_video(self, name: str) -> bool:
         return f"{name}.mp4" in self.store.names

@@ -44,3 +44,12 @@ def forbids_derived_work(licence: str | None) -> bool:
 def allows_derived_work(licence: str | None) -> bool:
     """Only a licence that is known to."""
     return all(ALLOWS_DERIVED_WORK.fullmatch(name.strip()) for name in (licence or "").lower().split(","))
+
+
+def common_licence(first: str | None, second: str | None) -> str | None:
+    """For footage of which some may be under either. It allows derived work only if they are one licence that does."""
+    if not allows_derived_work(first) or str(first).lower() == str(second).lower():
+        return first
+    if not allows_derived_work(second):
+        return second
+    return "other"

@@ -1,6 +1,6 @@
 """Hands in motion, human or robot, in one form."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -38,14 +38,31 @@ class LeftOut:
     reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What tells one episode from another of the same name. Either part is empty if it is unknown."""
+
+    stamp: str = ""
+    fingerprint: str = ""
+
+    def has_stamp(self, stamp: str) -> bool:
+        return bool(stamp) and stamp == self.stamp
+
+
 class Corpus(Protocol):
     @property
     def folders(self) -> list[Path]: ...
 
     def provenance(self) -> dict[str, Any]: ...
 
-    def sizes(self) -> dict[str, int]:
-        """Each episode's name, and a number that changes when the episode is replaced."""
+    def names(self) -> list[str]:
+        """Of all episodes, whole or not."""
+
+    def stamp(self, name: str) -> str:
+        """Reads no file, and changes whenever the episode can have. Empty if only the content can tell."""
+
+    def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
+        """A hash of each episode's hands, instruction and video, the same in every copy. Unreadable ones have none."""
 
     def has_video(self, name: str) -> bool: ...
 

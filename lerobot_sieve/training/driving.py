@@ -23,18 +23,21 @@ class RobotAdapter:
     """Both directions, for one mix. It reads only the mix's `meta/sieve` folder."""
 
     def __init__(self, mix_root: str | Path) -> None:
+        from lerobot_sieve.hands.joint_order import JointOrder
         from lerobot_sieve.hands.kinematics import Kinematics
         from lerobot_sieve.hands.robots import load_robot
 
         self._recipe = read_recipe(Path(mix_root) / DATASET_RECIPE, ("mix",), "Give the folder of a mix.")
         manifest = Path(mix_root) / MANIFEST_FOLDER
-        has_urdf = (manifest / "robot.urdf").is_file()
-        self._kinematics = (
-            Kinematics(load_robot(str(manifest / "robot.toml")), [manifest / "robot.urdf"]) if has_urdf else None
-        )
+        self._kinematics = None
+        if (manifest / "robot.urdf").is_file():
+            # Format 1 records no order: its rows were computed in the preset's, and the policy learnt those.
+            recorded = self._recipe.get("joint_order")
+            order = JointOrder(**recorded) if recorded else None
+            self._kinematics = Kinematics(load_robot(str(manifest / "robot.toml")), [manifest / "robot.urdf"], order)
 
     def policy_state(self, joint_values: ArrayLike) -> Tensor:
-        """What the policy takes as `observation.state`, from the robot's own state in one frame."""
+        """What the policy takes as `observation.state`, from one frame of the robot's state as it was recorded."""
         from lerobot_sieve.hands.shared_values import shared_state
         from lerobot_sieve.hands.tracks import tracks_of
         from lerobot_sieve.sources.recordings import Recording
@@ -42,6 +45,8 @@ class RobotAdapter:
         if self._kinematics is None:
             raise SieveError("This mix was made from stored fingertips, so it has no kinematics to compute them with.")
         own = np.asarray(joint_values, np.float32).ravel()
+        if len(own) != self._kinematics.order.width:
+            raise SieveError(f"The robot's state has {self._kinematics.order.width} values, not {len(own)}.")
         recording = Recording("now", "", 1, self._kinematics({self._kinematics.robot.column: own}))
         shared = shared_state(
             tracks_of(recording, 1, smooth=False, is_filtered=False), np.array(self._recipe["fingers"])

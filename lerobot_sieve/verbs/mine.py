@@ -20,16 +20,18 @@ from lerobot_sieve.mining.pool import Pool
 from lerobot_sieve.mining.queries import Queries, queries_of
 from lerobot_sieve.mining.windows import RATE
 from lerobot_sieve.progress import say, track
-from lerobot_sieve.recipes import make_recipe, read_recipe
+from lerobot_sieve.recipes import Recipe, make_recipe, read_recipe
 from lerobot_sieve.selection.ranking import members_of, numbered
 from lerobot_sieve.settings import MineSettings
 from lerobot_sieve.sources.corpora import DatasetCorpus, open_corpus
 from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import Source, refuse_broken
 from lerobot_sieve.sources.recordings import Corpus, LeftOut
+from lerobot_sieve.verbs.checked_pool import CheckedPool
 from lerobot_sieve.verbs.index import stored_sentences
 from lerobot_sieve.verbs.manifests import human_corpus
 from lerobot_sieve.verbs.mined import Anchors, Mined
+from lerobot_sieve.verbs.pool_licence import recorded_licence
 from lerobot_sieve.writers.atomic import check_destination
 from lerobot_sieve.writers.pool import read_location, read_pool
 from lerobot_sieve.writers.pose_indexes import stored_pose_index
@@ -46,71 +48,83 @@ def mine(
     **settings: Any,
 ) -> Mined:
     """Mine a pool made by `index`, with the robot's episodes as queries. `settings` are the fields of MineSettings."""
-    chosen, folder = MineSettings(**settings), Path(pool).expanduser()
+    chosen = MineSettings(**settings)
+    folder = Path(pool).expanduser()
     pool_recipe = read_recipe(
         folder / "recipe.json", ("pool",), "--pool must be a folder made by `lerobot-sieve index`."
     )
     if output_dir is not None:
         check_destination(Path(output_dir), [folder, *filter(None, [read_location(folder)])], "--output_dir")
-    windows = read_pool(folder)
-    robot = _checked_robot(
-        open_corpus(source, revision, chosen.camera, partial(joint_columns, settings=chosen.robot)), chosen
-    )
+    indexed = read_pool(folder)
+    if not indexed.positions:
+        raise SieveError(f"Every episode of {folder} has been removed. Run `lerobot-sieve index` again.")
+    robot = open_corpus(source, revision, chosen.camera, partial(joint_columns, settings=chosen.robot))
+    robot = _checked_robot(robot, chosen)
     if output_dir is not None:
         check_destination(Path(output_dir), robot.folders, "--output_dir")
-    human = human_corpus(
-        chosen.human_root, folder, pool_recipe["source"], pool_recipe["settings"]["camera"], chosen.rerank
-    )
+    human_camera = pool_recipe["settings"]["camera"]
+    human = human_corpus(chosen.human_root, folder, pool_recipe["source"], human_camera, chosen.rerank)
+    checked = CheckedPool(indexed, human)
     anchors, queries = _read_queries(robot, chosen)
 
     language = Language(
         numbered(anchors.tasks)[queries.episodes],
         embed_sentences(list(dict.fromkeys(anchors.tasks)), chosen.cache_dir, chosen.device),
-        numbered(windows.instructions),
-        stored_sentences(folder, windows, chosen),
+        numbered(indexed.instructions),
+        stored_sentences(folder, indexed, chosen),
     )
     can_rerank = chosen.rerank and any(map(robot.has_video, anchors.names))
     if chosen.rerank and not can_rerank:
         say("The robot's dataset has no video, so optical flow cannot check the matches.")
     count = chosen.matches * (FINALISTS_PER_MATCH if can_rerank else 1)
-    found, recalled = recall_and_rank(
-        windows, queries, language, partial(stored_pose_index, folder, windows), chosen.candidates, count
-    )
+    pose_index = partial(stored_pose_index, folder, indexed)
+    found, recalled = recall_and_rank(checked.pool, queries, language, pose_index, chosen.candidates, count)
     counts = {"queries": len(queries), "recalled": recalled, "ranked": len(found)}
+
+    found = found[found.quality >= chosen.min_quality]  # Flow only lowers quality, so the rest need no reading.
+    checked.check(indexed.names[at] for at in np.unique(indexed.episode_of(found.starts)))
     if can_rerank and human is not None:
-        found = found[found.quality >= chosen.min_quality]  # Flow only lowers quality, so the rest need no decoding.
         describe = partial(_flow_descriptors, cache=Cache(chosen.cache_dir, "flow"), engine=chosen.engine)
+        human_episodes = indexed.episode_of(found.starts)
         seen_by_robot = describe(robot, anchors, queries.episodes[found.queries], queries.steps[found.queries])
-        seen_by_human = describe(
-            human, windows, windows.episode_of(found.starts), windows.step_in_episode(found.starts)
-        )
-        if unreadable := sorted(
-            {windows.names[at] for at in windows.episode_of(found.starts[np.isnan(seen_by_human).any(1)])}
-        ):
+        seen_by_human = describe(human, indexed, human_episodes, indexed.step_in_episode(found.starts))
+        unreadable = sorted({indexed.names[at] for at in human_episodes[np.isnan(seen_by_human).any(1)]})
+        if unreadable:
             say(f"Leaving out human episodes whose video cannot be read: {abridged(unreadable)}.")
         found = rerank.reranked(found, seen_by_robot, seen_by_human, chosen.matches)
         counts["re-ranked"] = len(found)
-    found = found[found.quality >= chosen.min_quality]
-    counts["good enough"], is_matched = len(found), np.bincount(found.queries, minlength=len(queries)) > 0
-    found = found.within(max(1, int(chosen.keep * windows.window_count)))
+        found = found[found.quality >= chosen.min_quality]
+    counts["good enough"] = len(found)
+    is_matched = np.bincount(found.queries, minlength=len(queries)) > 0
+    found = found.within(max(1, int(chosen.keep * checked.pool.window_count)))
     counts["within --keep"] = len(found)
 
-    preset = chosen.robot.preset and Path(chosen.robot.preset).stem
-    files = [chosen.robot.urdf] if isinstance(chosen.robot.urdf, str | Path) else chosen.robot.urdf
-    public = replace(chosen, robot=replace(chosen.robot, preset=preset, urdf=files and [Path(file) for file in files]))
-    human_source = pool_recipe["source"] | {"camera": pool_recipe["settings"]["camera"]}
     recipe = make_recipe(
         "mined",
-        public,
+        _without_local_paths(chosen),
         source=robot.provenance(),
-        human=human_source,
+        human=pool_recipe["source"] | {"licence": _human_licence(pool_recipe, human), "camera": human_camera},
         sentence_model=pool_recipe["sentence_model"],
         stage_counts=counts,
     )
-    mined = Mined(robot, human, anchors, queries, windows, found, is_matched, counts, recipe, chosen.cache_dir)
+    mined = Mined(robot, human, anchors, queries, checked.pool, found, is_matched, counts, recipe, chosen.cache_dir)
     if output_dir is not None:
         mined.write(output_dir)
     return mined
+
+
+def _without_local_paths(settings: MineSettings) -> MineSettings:
+    """A recipe keeps only the name of a Path."""
+    preset = settings.robot.preset and Path(settings.robot.preset).stem
+    files = [settings.robot.urdf] if isinstance(settings.robot.urdf, str | Path) else settings.robot.urdf
+    robot = replace(settings.robot, preset=preset, urdf=files and [Path(file) for file in files])
+    return replace(settings, robot=robot)
+
+
+def _human_licence(pool_recipe: Recipe, human: Corpus | None) -> str | None:
+    if human is None:
+        return pool_recipe["source"]["licence"]
+    return recorded_licence(pool_recipe, human.provenance()["licence"]).name
 
 
 def _checked_robot(robot: Corpus, settings: MineSettings) -> Corpus:
@@ -122,7 +136,9 @@ def _checked_robot(robot: Corpus, settings: MineSettings) -> Corpus:
 
 
 def _read_queries(robot: Corpus, settings: MineSettings) -> tuple[Anchors, Queries]:
-    names, read, broken = list(robot.sizes()), [], []
+    names = robot.names()
+    read = []
+    broken = []
 
     def episodes() -> Iterator[Tracks]:
         for position, recording in enumerate(track(robot.read(names), "Reading the robot's hands", len(names))):

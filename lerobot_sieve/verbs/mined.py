@@ -70,7 +70,10 @@ class Mined:
         """A row for each distinct window that was mined."""
         best, weights = self.found.windows()
         tasks = from_texts(self.anchors.tasks).take(from_numpy(self.queries.episodes[self.found.queries[best]]))
-        return table_of(self._human_columns(self.found.starts[best]) | {"weight": weights, "anchor_task": tasks})
+        starts = self.found.starts[best]
+        fingerprints = from_texts([self.pool.identities[at].fingerprint for at in self.pool.episode_of(starts)])
+        own_columns = {"weight": weights, "anchor_task": tasks, "source_fingerprint": fingerprints}
+        return table_of(self._human_columns(starts) | own_columns)
 
     @cached_property
     def coverage(self) -> pa.Table:

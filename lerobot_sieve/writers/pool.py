@@ -7,18 +7,15 @@ one cuts off.
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lerobot_sieve.errors import SieveError
 from lerobot_sieve.mining.pool import Pool
+from lerobot_sieve.mining.pool_episode import PoolEpisode
 from lerobot_sieve.mining.windows import CHANNELS, KEY_STRIDE, SKETCH_WIDTH, HandFrames
-from lerobot_sieve.sources.columns import from_texts, table_of
+from lerobot_sieve.writers.pool_listing import ListedEpisode, batch_files, listed_episodes, write_batch
 
 # Each file's type, and the shape of what it holds for one key.
 ARRAYS = {
@@ -31,35 +28,12 @@ ARRAYS = {
 }
 
 
-@dataclass(frozen=True)
-class PoolEpisode:
-    name: str
-    instruction: str
-    fps: float
-    length: int
-    size: int
-    arrays: dict[str, np.ndarray]
-
-
-def listed_episodes(folder: Path) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {
-        name: [] for name in ("name", "instruction", "fps", "length", "size", "keys", "windows")
-    }
-    try:
-        for file in sorted(folder.glob("episodes/*.parquet")):
-            for name, values in pq.ParquetFile(file).read().to_pydict().items():
-                columns[name] += values
-    except (pa.ArrowException, KeyError) as error:
-        raise SieveError(f"{file} is damaged. Index the corpus into a new folder.") from error
-    return columns
-
-
 class PoolWriter:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         (folder / "episodes").mkdir(exist_ok=True)
-        self._batches = len(list(folder.glob("episodes/*.parquet")))
-        key_count = sum(listed_episodes(folder)["keys"])
+        self._batches = len(batch_files(folder))
+        key_count = sum(episode.keys for episode in listed_episodes(folder))
         for name in ARRAYS:
             (folder / f"{name}.bin").touch()
             os.truncate(_checked(folder, name, key_count), _bytes_of(name, key_count))
@@ -68,41 +42,36 @@ class PoolWriter:
         for name in ARRAYS:
             with (self.folder / f"{name}.bin").open("ab") as file:
                 file.writelines(episode.arrays[name].tobytes() for episode in episodes)
-        columns = {
-            name: from_texts([getattr(episode, name) for episode in episodes]) for name in ("name", "instruction")
-        }
-        columns |= {
-            name: np.array([getattr(episode, name) for episode in episodes]) for name in ("fps", "length", "size")
-        }
-        columns["keys"] = np.array([len(episode.arrays["activity"]) for episode in episodes])
-        columns["windows"] = np.array([episode.arrays["seen"].any(-1).sum() for episode in episodes])
-        partial = self.folder / "episodes/.partial"
-        pq.write_table(table_of(columns), partial)
-        partial.replace(self.folder / f"episodes/{self._batches:08d}.parquet")
+        write_batch(self.folder / f"episodes/{self._batches:08d}.parquet", [_listed(episode) for episode in episodes])
         self._batches += 1
 
 
 def read_pool(folder: Path) -> Pool:
     listed = listed_episodes(folder)
-    if not listed["name"]:
+    if not listed:
         raise SieveError(f"{folder} holds no episodes. Run `lerobot-sieve index` to the end first.")
-    count, latest = sum(listed["keys"]), {name: at for at, name in enumerate(listed["name"])}
+    first_keys = np.cumsum([0, *(episode.keys for episode in listed)])
+    count = int(first_keys[-1])
     arrays = {
         name: np.asarray(np.memmap(_checked(folder, name, count), dtype, "r", shape=(count, *shape)))
         for name, (dtype, shape) in ARRAYS.items()
     }
+    # Format 1 marks nothing as removed: it lists the name again.
+    latest = {episode.name: at for at, episode in enumerate(listed)}
+    is_current = [latest[episode.name] == at and not episode.is_removed for at, episode in enumerate(listed)]
     return Pool(
-        HandFrames((arrays["frames.left"].reshape(-1, CHANNELS), arrays["frames.right"].reshape(-1, CHANNELS))),
-        arrays["seen"].reshape(-1, 2),
-        arrays["activity"],
-        (arrays["sketches.left"], arrays["sketches.right"]),
-        np.cumsum([0, *listed["keys"]]),
-        listed["name"],
-        listed["instruction"],
-        np.array(listed["fps"]),
-        np.array(listed["length"]),
-        np.array(listed["windows"]),
-        np.isin(np.arange(len(listed["name"])), list(latest.values())),
+        frames=HandFrames((arrays["frames.left"].reshape(-1, CHANNELS), arrays["frames.right"].reshape(-1, CHANNELS))),
+        is_seen=arrays["seen"].reshape(-1, 2),
+        activity=arrays["activity"],
+        sketches=(arrays["sketches.left"], arrays["sketches.right"]),
+        first_keys=first_keys,
+        names=[episode.name for episode in listed],
+        instructions=[episode.instruction for episode in listed],
+        fps=np.array([episode.fps for episode in listed]),
+        lengths=np.array([episode.length for episode in listed]),
+        window_counts=np.array([episode.windows for episode in listed]),
+        is_current=np.array(is_current),
+        identities=[episode.identity for episode in listed],
     )
 
 
@@ -114,6 +83,14 @@ def write_location(folder: Path, folders: Iterable[Path]) -> None:
 def read_location(folder: Path) -> Path | None:
     root = json.loads((folder / "location.json").read_bytes())["root"] if (folder / "location.json").is_file() else None
     return Path(root) if root else None
+
+
+def _listed(episode: PoolEpisode) -> ListedEpisode:
+    keys = len(episode.arrays["activity"])
+    windows = int(episode.arrays["seen"].any(-1).sum())
+    return ListedEpisode(
+        episode.name, episode.instruction, episode.fps, episode.length, keys, windows, episode.identity
+    )
 
 
 def _bytes_of(name: str, key_count: int) -> int:
