@@ -25,7 +25,7 @@ def job_flags(arguments: list[str]) -> list[str]:
     flags = parse(Flags, "select", [PUSH, *others])
     if flags.root is not None:
         raise SieveError("A job cannot read --root from this machine. Push the dataset, and name it with --repo_id.")
-    changed = changed_flags(asdict(flags), Flags(repo_id=""))
+    changed = {"repo_id": flags.repo_id} | changed_flags(asdict(flags), Flags(repo_id=flags.repo_id))
     return shlex.split(shell_command("", {"push_to_hub": True} | changed))
 
 

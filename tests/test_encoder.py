@@ -18,6 +18,7 @@ from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, describ
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
 from lerobot_sieve.settings import VJEPA
 from lerobot_sieve.sources.inspect_rows import inspect_rows
+from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.opening import open_dataset
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import VideoFootage, pictures_of
@@ -98,9 +99,12 @@ def test_an_interrupted_run_resumes(tmp_path):
     assert (first.clips, second.clips) == (18, 18)
 
 
-def described(root, encoder, cache_dir):
+def inspected(root):
+    return inspect_videos(inspect_rows(open_dataset(root)), [CAMERA])
+
+
+def described(dataset, encoder, cache_dir):
     """With a cut every other frame."""
-    dataset = inspect_rows(open_dataset(root))
     cuts = {episode.index: np.arange(2, episode.length, 2) for episode in dataset.episodes}
     job = EncodingJob(encoder, painted.SIDE, "cpu")
     return describe_footage(dataset, CAMERA, cuts, job, Cache(cache_dir, "features"), "local")
@@ -118,7 +122,7 @@ def test_a_long_episode_is_decoded_in_pieces_that_may_finish_in_any_order(tmp_pa
     monkeypatch.setattr(engines, "run", backwards)
     lengths = (20, 250, 20)
     root = painted.write_v2(tmp_path / "towels", lengths)
-    features, broken = described(root, MeanColours(), tmp_path / "cache")
+    features, broken = described(inspected(root), MeanColours(), tmp_path / "cache")
     assert not broken and sum(sizes) == 145 and max(sizes) < 32
     by_episode = np.split(np.array(painted.all_pictures(root)), np.cumsum(lengths)[:-1])
     for found, pictures in zip(features, by_episode, strict=True):
@@ -128,9 +132,10 @@ def test_a_long_episode_is_decoded_in_pieces_that_may_finish_in_any_order(tmp_pa
 
 def test_one_damaged_piece_breaks_its_episode_and_no_other(tmp_path):
     root = painted.write_v2(tmp_path / "towels", (20, 120, 20))
-    zero_packet(painted.v2_video(root, 1), 70)
+    dataset = inspected(root)
+    zero_packet(painted.v2_video(root, 1), 70)  # Only now, to stand for damage that shows only in decoding.
     for _ in range(2):  # No part of it may be cached as the whole.
-        features, broken = described(root, MeanColours(), tmp_path / "cache")
+        features, broken = described(dataset, MeanColours(), tmp_path / "cache")
         assert list(broken) == [1] and [len(vectors) for vectors in features] == [10, 10]
 
 
@@ -143,10 +148,10 @@ def test_progress_bars_count_only_what_they_visit(v2, tmp_path, monkeypatch):
         assert len(visited) == total
         return visited
 
-    described(v2, MeanColours(), tmp_path / "cache")
+    described(inspected(v2), MeanColours(), tmp_path / "cache")
     painted.write_video(painted.v2_video(v2, 2), [painted.paint(9, frame) for frame in range(painted.LENGTHS[2])])
     monkeypatch.setattr(segments, "track", counted)
-    described(v2, MeanColours(), tmp_path / "cache")
+    described(inspected(v2), MeanColours(), tmp_path / "cache")
     assert totals == {"Looking up features": 6, "Reading video": 1, "Describing segments": 10}
 
 

@@ -1,11 +1,14 @@
 """Which frame belongs to a row."""
 
+import shutil
+
 import av
 import numpy as np
 import pytest
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
+from lerobot_sieve.demo.hands import CAMERA as HEAD
 from tests.support import filmed, painted
 from tests.support.filmed import Take
 from tests.support.painted import CAMERA, FPS, LENGTHS, MeanColours, episode_table, paint, set_column, v2_video
@@ -216,3 +219,22 @@ def test_both_of_lerobots_decoders_read_every_row_and_the_camera_has_one_codec(t
     for backend in filmed.installed_backends():
         assert filmed.read_by_lerobot(out, backend) == [own_frames([episode], lengths) for episode in range(3)]
     assert len({av.open(str(path)).streams.video[0].codec.canonical_name for path in out.glob("videos/**/*.mp4")}) == 1
+
+
+@pytest.mark.parametrize("codec", ["long GOP with B-frames", "hevc", "av1", "vp9", "mpeg4"])
+def test_encoding_again_changes_no_pixel_even_of_noise(tmp_path, codec):
+    root = painted.write_v3(tmp_path / "source", (5, 30))
+    noise = np.random.default_rng(0).integers(256, size=(painted.SIDE, painted.SIDE, 3), dtype=np.uint8)
+    painted.write_video(filmed.video_file(root), [np.roll(noise, step, 1) for step in range(35)], codec)
+    out = everything(root, episodes=[1]).write(tmp_path / "out")
+    np.testing.assert_array_equal(painted.all_pictures(out), painted.all_pictures(root)[5:])
+
+
+def test_a_human_dataset_follows_the_same_rule(hands, tmp_path):
+    from lerobot_sieve.sources.corpora import open_corpus
+    from lerobot_sieve.video.footage import pictures_of
+
+    root = shutil.copytree(hands / "robot", tmp_path / "humans")
+    painted.edit_table(root / "data/chunk-000/file-000.parquet", lambda table: table.slice(10))
+    [(_, footage)] = open_corpus(root).footage({"episode_000000": np.array([0, 3])})
+    np.testing.assert_array_equal(pictures_of(footage), np.array(painted.all_pictures(root, HEAD))[[10, 13]])

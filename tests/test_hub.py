@@ -333,11 +333,11 @@ def test_the_client_sizes_commits_and_shrinks_those_that_fail(hub, xet, tmp_path
 
 
 def test_the_clients_uploader_sends_only_what_was_written(hub, xet, in_steps, v2, tmp_path):
-    (v2 / "notes[1].txt").write_text("Carried from the source.")
+    (v2 / "arm[1].urdf").write_text("Carried from the source.")
     folder = subset(v2, tmp_path / "out", format="v2.1")
     written = published(folder)
-    assert "notes[1].txt" in written
-    for name in ("notes1.txt", "data/chunk-000/mine.txt", "videos/.token", "videos/.hidden/key"):
+    assert "arm[1].urdf" in written
+    for name in ("arm1.urdf", "data/chunk-000/mine.txt", "videos/.token", "videos/.hidden/key"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("added later")
     lerobot_sieve.push(folder, "me/new")
@@ -776,3 +776,9 @@ def test_scores_name_the_repo_that_they_are_published_in(hub, v3, tmp_path):
     assert "is sound" in lerobot_sieve.verify("me/scored")
     published = LeRobotDataset("me/scored", root=open_store("me/scored").root)
     assert list(scores.load_scores(published, "progress")["progress"]) == [2, 5]
+
+
+def test_a_licence_that_the_card_names_beside_other_is_the_one_that_counts(hub, v2, tmp_path):
+    (v2 / "README.md").write_text("---\nlicense: other\nlicense_name: cc-by-nd-2.0\n---\n")
+    with pytest.raises(SieveError, match="forbids publishing derived work"):
+        lerobot_sieve.push(subset(v2, tmp_path / "out"), "me/new")

@@ -102,3 +102,11 @@ def test_select_obeys_arrays_and_a_bare_gripper(v2):
     )
     assert selection.episodes == [1, 2, 3]
     assert selection.recipe["settings"]["gripper"] == ["action:2"]
+
+
+def test_a_selections_methods_suggest_keywords_too(v2, tmp_path):
+    selection = lerobot_sieve.select(v2, method="random")
+    with pytest.raises(SieveError, match="Did you mean keep_episodes"):
+        selection.with_budget(keep_episode=2)
+    with pytest.raises(SieveError, match="Did you mean format"):
+        selection.write(tmp_path / "out", fromat="v2.1")

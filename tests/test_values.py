@@ -57,7 +57,14 @@ def test_unusual_values_are_unchanged_while_pointers_follow_the_task_list(v2, tm
         assert [row[name] for row in rows] == [row[name] for row in originals], name
     assert all(row["annotation.human.action.task_description"] == row["task_index"] for row in rows)
     assert json.loads((tmp_path / "out/meta/stats.json").read_text())["rating"]["mean"] == [4]
-    assert "is sound" in lerobot_sieve.verify(tmp_path / "out")
+
+
+def test_lerobot_loads_nulls_and_everything_beside_bytes(v2, tmp_path):
+    for name in ("stamp_ns", "touching", "rating", "remark", "annotation.box"):
+        add_column(v2, name, UNUSUAL[name])
+    assert "lerobot loads its frames once annotation.box is taken out" in lerobot_sieve.verify(
+        subset(v2, tmp_path / "out")
+    )
 
 
 def test_files_keyed_by_episode_are_left_out_and_all_named(v2, tmp_path, capsys):

@@ -8,7 +8,7 @@ import numpy as np
 
 import lerobot_sieve
 
-from .inputs import CAMERA, FPS, robot_dataset
+from .inputs import CAMERA, robot_dataset
 from .timing import Timed, best, command, fresh, in_python, row
 
 VGA = (480, 640)
@@ -41,13 +41,15 @@ def frames(folder: Path) -> None:
     from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, segment_frames
     from lerobot_sieve.settings import VJEPA
     from lerobot_sieve.sources.opening import open_dataset
+    from lerobot_sieve.verbs.selection import whole_episodes
 
-    dataset, rows = open_dataset(robot_dataset(folder, 8, 200, VGA)), segment_frames(np.array([60, 140]), 200)
+    dataset = whole_episodes(open_dataset(robot_dataset(folder, 8, 200, VGA)), folder / "cache")
+    rows = segment_frames(np.array([60, 140]), 200)
     footages = list(dataset.footage(CAMERA, dict.fromkeys(range(8), rows.ravel())))
     job = EncodingJob(find_model(VJEPA), 256, None)
     requests = [Request(Piece(episode, 0, 3), footage) for episode, footage in enumerate(footages)]
     ours = best(lambda: in_python(lambda: job.load(requests)))
-    asked = [(f.span.path, (f.span.start + segment / FPS).tolist()) for f in footages for segment in rows]
+    asked = [(f.span.path, f.span.shown_at[segment].tolist()) for f in footages for segment in rows]
     stock = best(
         lambda: in_python(lambda: [decode_video_frames(path, times, 1e-4, return_uint8=True) for path, times in asked]),
         2,

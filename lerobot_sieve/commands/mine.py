@@ -44,5 +44,6 @@ def run(arguments: list[str]) -> None:
         )
         return
     show(f"Mined {len(mined.windows):,} of the pool's {mined.pool.window_count:,} windows.")
-    mixing = flags.values_of(SourceFlags) | {"mined": folder, "new_root": f"{folder}-mix"}
+    named_folder = folder if folder.name else folder.resolve()  # It may be ".".
+    mixing = flags.values_of(SourceFlags) | {"mined": folder, "new_root": f"{named_folder}-mix"}
     show(f"\nMix them in:\n  {shell_command('lerobot-sieve mix', mixing)}")

@@ -1,9 +1,10 @@
 """Open anything that holds hands in motion as a Corpus."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from lerobot_sieve.sources.features import choose_camera
 from lerobot_sieve.sources.file_identity import sha256_of, stamp_of, unless_unreadable
 from lerobot_sieve.sources.hand_columns import HandColumns, find_hand_columns
 from lerobot_sieve.sources.inspect_rows import inspect_rows
+from lerobot_sieve.sources.inspect_videos import inspect_videos
 from lerobot_sieve.sources.lerobot import open_lerobot
 from lerobot_sieve.sources.opening import Source, open_dataset, open_store
 from lerobot_sieve.sources.provenance import provenance
@@ -25,6 +27,7 @@ from lerobot_sieve.sources.recordings import Corpus, LeftOut, Recording
 from lerobot_sieve.video.footage import Footage
 
 NOT_IMAGE_SUFFIXES = (".parquet", ".json", ".jsonl", ".md", ".mp4")
+_inspecting = Lock()
 
 
 def episode_name(index: int) -> str:
@@ -98,15 +101,39 @@ class DatasetCorpus:
                 yield LeftOut(episode_name(episode.index), f"unreadable: {error}")
 
     def footage(self, rows_of: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Footage | LeftOut]]:
-        filmed = {name: rows for name, rows in rows_of.items() if name in self.episodes and self.has_video(name)}
-        filmed = {name: rows for name, rows in filmed.items() if rows.max() < self.episodes[name].length}
-        yield from ((name, LeftOut(name, f"{name} has no such video")) for name in rows_of if name not in filmed)
+        present = [name for name in rows_of if name in self.episodes and self.has_video(name)]
+        filmed = self._with_frames([name for name in present if rows_of[name].max() < self.episodes[name].length])
+        rows = {}
+        for name, asked in rows_of.items():
+            found = filmed.get(name, LeftOut(name, f"{name} has no such video"))
+            if isinstance(found, LeftOut):
+                yield name, found
+            else:  # If the recorder wrote no frame for the last row, the one before stands in for it.
+                rows[found.index] = asked.clip(max=found.length - 1)
         if self.camera is not None:
-            chosen = self._only(filmed)
-            self.dataset.store.fetch(e.videos[self.camera].file for e in chosen.episodes if self.camera in e.videos)
-            names = [episode_name(episode.index) for episode in chosen.episodes]
-            rows = {self.episodes[name].index: filmed[name] for name in names}
-            yield from zip(names, chosen.footage(self.camera, rows), strict=True)
+            whole = [episode for episode in filmed.values() if isinstance(episode, Episode)]
+            names = [episode_name(episode.index) for episode in whole]
+            yield from zip(names, self.dataset.with_episodes(whole).footage(self.camera, rows), strict=True)
+
+    def _with_frames(self, names: list[str]) -> dict[str, Episode | LeftOut]:
+        """A corpus can be vast, so each video is inspected when it is first needed, with all the episodes in it."""
+        camera = self.camera or ""
+        if camera not in self.dataset.video_keys or camera in self.dataset.inspected_cameras:
+            return {name: self.episodes[name] for name in names}
+        with _inspecting:
+            files = {self.episodes[name].videos[camera].file for name in names if name not in self._inspected}
+            if files:
+                episodes = [episode for episode in self.dataset.episodes if episode.videos[camera].file in files]
+                one_camera = replace(self.dataset, features={camera: self.dataset.features[camera]}, broken={})
+                inspected = inspect_videos(one_camera.with_episodes(episodes), [camera])
+                self._inspected.update({episode_name(episode.index): episode for episode in inspected.episodes})
+                for index, problem in inspected.broken.items():
+                    self._inspected[episode_name(index)] = LeftOut(episode_name(index), problem)
+        return {name: self._inspected[name] for name in names}
+
+    @cached_property
+    def _inspected(self) -> dict[str, Episode | LeftOut]:
+        return {}
 
     def _metadata(self, episode: Episode) -> tuple[bytes, float, int, int]:
         """What the files in meta/ say of an episode: its instruction, rate, length and first millisecond of video."""

@@ -83,7 +83,9 @@ class EgoDex:
         return f"{name}.mp4" in self.store.names
 
     def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]:
-        for name in names:
+        asked = list(names)
+        self.store.fetch(f"{name}.hdf5" for name in asked)  # Trouble in reaching the Hub is not a file's fault.
+        for name in asked:
             try:
                 yield self._recording(name)
             except (SieveError, OSError, LookupError, ValueError, TypeError, RuntimeError) as error:

@@ -51,14 +51,7 @@ def _hashed(stamp: tuple[str, int, int, int]) -> str:
 
 @lru_cache(1)
 def _listed_hashes(store: Store) -> dict[str, str]:
-    from huggingface_hub import HfApi, RepoFile
+    from lerobot_sieve.sources.hub_files import list_files
 
-    from lerobot_sieve.sources.hub_requests import patiently
-
-    repo_id = str(store.origin.repo_id)
-
-    def list_hashes() -> dict[str, str]:
-        entries = HfApi().list_repo_tree(repo_id, recursive=True, revision=store.origin.commit, repo_type="dataset")
-        return {entry.path: entry.lfs.sha256 for entry in entries if isinstance(entry, RepoFile) and entry.lfs}
-
-    return patiently(repo_id, list_hashes)
+    files = list_files(str(store.origin.repo_id), str(store.origin.commit))
+    return {name: file.sha256 for name, file in files.items() if file.sha256}

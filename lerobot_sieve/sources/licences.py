@@ -23,7 +23,10 @@ def licence_of(store: Store) -> str | None:
             stated = yaml.load(header[1], yaml.BaseLoader) if header else None
         except yaml.YAMLError:
             stated = None
-        licence = stated.get("license") if isinstance(stated, dict) else None
+        stated = stated if isinstance(stated, dict) else {}
+        licence = stated.get("license")
+        if licence == "other" and isinstance(stated.get("license_name"), str):
+            licence = stated["license_name"]
         if isinstance(licence, list) and all(isinstance(name, str) for name in licence):
             licence = ", ".join(licence)
         if licence and isinstance(licence, str):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.cache import Cache
-from lerobot_sieve.errors import unknown_name
+from lerobot_sieve.errors import suggesting_keywords, unknown_name
 from lerobot_sieve.recipes import DATASET_RECIPE, SELECTION_TABLE, Recipe, make_recipe, write_recipe
 from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.ranking import Ranking
@@ -52,6 +52,7 @@ class Selection:
         chosen = [self.ranked.episodes[at].index for at in self.ranking.order[: self.count].tolist()]
         return sorted([*chosen, *self.held_out])
 
+    @suggesting_keywords
     def with_budget(
         self, keep: float | None = None, *, keep_episodes: int | None = None, keep_frames: float | None = None
     ) -> "Selection":
@@ -115,6 +116,7 @@ class Selection:
             settings = replace(settings, encoder=replace(settings.encoder, model=Path(settings.encoder.model).name))
         return make_recipe("subset", settings, source=provenance(self.source), **found)
 
+    @suggesting_keywords
     def write(self, root: str | Path, format: str = "v3.0", *, repo_id: str = LOCAL_REPO_ID) -> Path:
         """Write the kept episodes as a new LeRobot dataset, with this table, the recipe and the report.
 

@@ -26,6 +26,7 @@ ANY_PLAYER_PIXELS = "yuv420p"
 class Encoding:
     encoder: str
     options: dict[str, str]
+    pixel_aspect: Fraction | None = None
 
 
 REALTIME_VP9 = {"cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"}
@@ -34,7 +35,7 @@ CLOSED_X265 = "open-gop=0:bframes=0:log-level=none"
 LOSSLESS = {
     # FFmpeg garbles lossless H.264 that follows lossy in one file, as it does after lerobot's merge, unless something
     # makes it set up its decoder again. Pixels that are declared imperceptibly less than square do.
-    "h264": Encoding("libx264", {"qp": "0", "preset": "veryfast", "x264-params": "sar=4095/4096"}),
+    "h264": Encoding("libx264", {"qp": "0", "preset": "veryfast"}, pixel_aspect=Fraction(4095, 4096)),
     "vp9": Encoding("libvpx-vp9", {"lossless": "1", **REALTIME_VP9}),
     # Only keyframes: at 12 bits, which depth has, x265's predicted frames are not quite lossless.
     "hevc": Encoding("libx265", {"g": "1", "preset": "ultrafast", "x265-params": f"lossless=1:{CLOSED_X265}"}),
@@ -90,6 +91,8 @@ def _encode(
         encoder.height = first.height
         encoder.pix_fmt = first.format.name
         encoder.thread_count = 1  # The bytes would otherwise depend on the number of cores.
+        if encoding.pixel_aspect:  # Given as an option of x264's own, this would cost the losslessness.
+            encoder.sample_aspect_ratio = encoding.pixel_aspect
         if colours_of is not None:
             encoder.colorspace = first.colorspace
             encoder.color_range = first.color_range
