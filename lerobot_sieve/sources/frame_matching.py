@@ -92,28 +92,33 @@ class FrameMatcher:
         """Each episode may use the frames that come before those of the episode after it."""
         matches: dict[int, Match] = {}
         later: Claim | None = None
-        limit = len(self.times)
         later_fills_its_room = False
-        for claim in sorted(claims, key=lambda claim: (claim.start, claim.row_times[0]), reverse=True):
+        limit = len(self.times)
+        for claim in reversed(self._in_order(claims)):
+            if later is not None and matches[later.episode].problem:
+                # Where a broken episode begins is less sure, so this one also keeps to its own range.
+                limit = min(limit, self._frame_from(max(later.start, claim.end or later.start)))
             match = self._match_before(claim, limit, later)
-            if match.problem and later and self._overlaps(claim, later):
+            if later is not None and self._both_claim(claim, later, limit):
                 # An episode that ends just where the next begins is where it says, so the earlier one is short.
-                is_later_in_doubt = not later_fills_its_room or later.start - claim.start < self.period / 2
-                if is_later_in_doubt:
-                    first, second = sorted((claim.episode, later.episode))
-                    match = Match(
-                        match.frames[:0], f"is listed wrongly: episodes {first} and {second} claim the same frames"
-                    )
-                    matches[later.episode] = match
+                starts_together = later.start - claim.start < self.period / 2
+                if match.problem and (starts_together or not later_fills_its_room):
+                    match = matches[later.episode] = _contested(claim, later)
             matches[claim.episode] = match
             later = claim
             later_fills_its_room = len(match.frames) > 0 and match.frames.max() == limit - 1
-            limit = int(match.frames.min()) if len(match.frames) else min(limit, self._frame_from(claim.start))
+            first_frame = match.frames.min() if len(match.frames) else self._frame_from(self._first_time(claim))
+            limit = min(limit, int(first_frame))
         return matches
+
+    def _in_order(self, claims: list[Claim]) -> list[Claim]:
+        if all(map(self._is_on_this_clock, claims)):
+            return sorted(claims, key=self._first_time)
+        return sorted(claims, key=lambda claim: claim.start)
 
     def _match_before(self, claim: Claim, limit: int, later: Claim | None) -> Match:
         room = np.arange(self._frame_from(claim.start), limit)
-        if later is not None:
+        if later is not None and later.start > claim.start:
             room = room[room < self._frame_from(later.start)]
         if len(frames := self._only_reading(claim, room, limit)):
             return Match(frames)
@@ -127,8 +132,7 @@ class FrameMatcher:
 
     def _only_reading(self, claim: Claim, room: np.ndarray, limit: int) -> np.ndarray:
         """`room` is the frames from the episode's start to the next one's."""
-        is_wall_clock = claim.start + claim.row_times[0] > self.times[-1] + self.period
-        if is_wall_clock:
+        if not self._is_on_this_clock(claim):
             claim = replace(claim, row_times=claim.row_times - claim.row_times[0])
         frames = self._by_time(claim)
         if len(frames) and frames.max() < limit:
@@ -150,12 +154,19 @@ class FrameMatcher:
         has_hole = ((steps > 1.5) & (np.diff(claim.row_times) * self.fps < 1.5)).any()
         return bool((steps > 0).all() and not (has_steady_rate and has_hole))
 
-    def _lacks_first_rows(self, claim: Claim) -> bool:
-        is_on_this_clock = claim.start + claim.row_times[0] <= self.times[-1] + self.period
-        return bool(is_on_this_clock and claim.row_times[0] * self.fps > 1 - CLEARLY_NEAREST)
+    def _is_on_this_clock(self, claim: Claim) -> bool:
+        """Timestamps that start past the video's end are those of a wall clock, or of a whole sitting."""
+        return bool(claim.start + claim.row_times[0] <= self.times[-1] + self.period)
 
-    def _overlaps(self, earlier: Claim, later: Claim) -> bool:
-        return earlier.end is None or earlier.end - later.start > self.period / 2
+    def _first_time(self, claim: Claim) -> float:
+        return claim.start + claim.row_times[0] if self._is_on_this_clock(claim) else claim.start
+
+    def _lacks_first_rows(self, claim: Claim) -> bool:
+        return (self._first_time(claim) - claim.start) * self.fps > 1 - CLEARLY_NEAREST
+
+    def _both_claim(self, earlier: Claim, later: Claim, limit: int) -> bool:
+        """The earlier one's range runs into the frames of the later, which start at `limit`."""
+        return earlier.end is None or (earlier.end > later.start and self._frame_from(earlier.end) > limit)
 
     def _frame_from(self, seconds: float) -> int:
         return int(np.searchsorted(self.times, seconds - self.period / 2))
@@ -169,6 +180,11 @@ class FrameMatcher:
         if not len(unmatched):
             return count
         return f"{count}, and none at {asked[unmatched[0]]:.2f} s for row {unmatched[0]}"
+
+
+def _contested(earlier: Claim, later: Claim) -> Match:
+    first, second = sorted((earlier.episode, later.episode))
+    return Match(np.zeros(0, int), f"is listed wrongly: episodes {first} and {second} claim the same frames")
 
 
 def _are_all_apart(readings: list[np.ndarray]) -> bool:

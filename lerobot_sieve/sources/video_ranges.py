@@ -1,7 +1,7 @@
 """Two known slips of v3.0 writers in where they say each episode's video lies."""
 
 from dataclasses import replace
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, compress, groupby, pairwise
 
 from lerobot_sieve.sources.dataset import VideoRange
 
@@ -17,12 +17,16 @@ def repaired_ranges(ranges: list[VideoRange], files: list[str], fps: float) -> l
 
 def _in_the_right_files(ranges: list[VideoRange], files: list[str], slack: float) -> list[VideoRange]:
     """Time starts again in each file. If it does so exactly once per file, that overrules a file_index that repeats."""
-    restarts = [video_range.file for video_range in ranges if video_range.start < slack]
-    restarts_once_a_file = bool(ranges) and ranges[0].start < slack and len(restarts) == len(files)
-    if not restarts_once_a_file or len(set(restarts)) == len(restarts):
+    is_restart = [abs(video_range.start) < slack for video_range in ranges]
+    restarted_files = [video_range.file for video_range in compress(ranges, is_restart)]
+    restarts_once_a_file = bool(ranges) and is_restart[0] and len(restarted_files) == len(files)
+    if not restarts_once_a_file or len(set(restarted_files)) == len(restarted_files):
         return ranges
-    counts = accumulate(int(video_range.start < slack) for video_range in ranges)
-    return [replace(video_range, file=files[count - 1]) for count, video_range in zip(counts, ranges, strict=True)]
+    moved = [replace(old, file=files[count - 1]) for count, old in zip(accumulate(is_restart), ranges, strict=True)]
+    for earlier, later in pairwise(moved):
+        if earlier.file == later.file and later.start < (earlier.end or 0) - slack:
+            return ranges
+    return moved
 
 
 def _look_like_a_running_total(ranges: list[VideoRange], slack: float) -> bool:
