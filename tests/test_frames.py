@@ -76,8 +76,10 @@ def random_source(root, rng):
     return truths
 
 
-# The later seeds are those among a thousand that put a broken episode beside one whose range starts before its rows.
-@pytest.mark.parametrize("seed", [*range(50), 117, 149, 207, 264, 272, 515, 554, 580, 754, 786, 806, 876, 909, 1003])
+# The later seeds are the hardest of 1,900: most put a broken episode beside one whose range starts before its rows.
+@pytest.mark.parametrize(
+    "seed", [*range(50), 117, 149, 207, 264, 272, 515, 554, 580, 754, 786, 806, 876, 909, 1003, 1530]
+)
 def test_a_row_shows_what_lerobot_shows_or_its_true_frame_or_its_episode_is_named(tmp_path, seed):
     truths = random_source(tmp_path / "source", np.random.default_rng(seed))
     by_lerobot = filmed.read_by_lerobot(tmp_path / "source")

@@ -53,7 +53,7 @@ class FrameMatcher:
     def __init__(self, times: np.ndarray, fps: float) -> None:
         self.times = times
         self.fps = fps
-        self.period = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+        self.period = float(np.quantile(np.diff(times), 0.5, method="lower")) if len(times) > 1 else 0.0
         self.period = self.period or 1 / fps
         self._midpoints = (times[1:] + times[:-1]) / 2
 
