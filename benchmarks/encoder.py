@@ -12,8 +12,8 @@ import torch
 from huggingface_hub import snapshot_download
 from transformers import VJEPA2Model
 
+from lerobot_sieve.encoders.settings import VJEPA
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
-from lerobot_sieve.settings import VJEPA
 
 
 def seconds_a_clip(device: str = "cpu", rounds: int = 3) -> tuple[float, float, float]:

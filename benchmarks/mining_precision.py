@@ -8,8 +8,8 @@ import numpy as np
 import lerobot_sieve
 from lerobot_sieve.demo.hands import SKILLS, crowd, write_hand_robot, write_humans
 from lerobot_sieve.encoders.sentences import embed_sentences
-from lerobot_sieve.mining.pose_index import exact_index
-from lerobot_sieve.mining.recall import Recall
+from lerobot_sieve.mining.pool.pose_index import exact_index
+from lerobot_sieve.mining.stages.recall import Recall
 
 EACH, TOP, SEED = 20, 10, 7
 

@@ -11,10 +11,10 @@ from dataclasses import asdict
 from huggingface_hub import get_token, run_uv_job
 
 from lerobot_sieve import SieveError
-from lerobot_sieve.commands.flags import parse
-from lerobot_sieve.commands.select import Flags
-from lerobot_sieve.reproduce import changed_flags
-from lerobot_sieve.text import shell_command
+from lerobot_sieve.cli.flags import parse
+from lerobot_sieve.cli.select import Flags
+from lerobot_sieve.dataset.reproduce import changed_flags
+from lerobot_sieve.support.text import shell_command
 
 PUSH = "--push_to_hub=true"
 

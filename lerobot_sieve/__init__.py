@@ -4,17 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lerobot_sieve.dataset.verifying.verify import verify
     from lerobot_sieve.encoders.segments import Encoder
-    from lerobot_sieve.errors import SieveError
-    from lerobot_sieve.settings import EncoderSettings, PaperSettings, RobotSettings
-    from lerobot_sieve.verbs.index import index
-    from lerobot_sieve.verbs.mine import mine
-    from lerobot_sieve.verbs.mined import Mined
-    from lerobot_sieve.verbs.mix import mix
-    from lerobot_sieve.verbs.push import push
-    from lerobot_sieve.verbs.select import select
-    from lerobot_sieve.verbs.selection import Selection
-    from lerobot_sieve.verbs.verify import verify
+    from lerobot_sieve.encoders.settings import EncoderSettings
+    from lerobot_sieve.hands.settings import RobotSettings
+    from lerobot_sieve.hub.push import push
+    from lerobot_sieve.mining.index import index
+    from lerobot_sieve.mining.mine import mine
+    from lerobot_sieve.mining.result import Mined
+    from lerobot_sieve.mixing.mix import mix
+    from lerobot_sieve.selection.result import Selection
+    from lerobot_sieve.selection.select import select
+    from lerobot_sieve.selection.settings import PaperSettings
+    from lerobot_sieve.support.errors import SieveError
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,14 +36,23 @@ __all__ = [
 ]
 _HOMES = {
     "Encoder": "encoders.segments",
-    "Mined": "verbs.mined",
-    "Selection": "verbs.selection",
-    "SieveError": "errors",
-} | dict.fromkeys(("EncoderSettings", "PaperSettings", "RobotSettings"), "settings")
+    "EncoderSettings": "encoders.settings",
+    "Mined": "mining.result",
+    "PaperSettings": "selection.settings",
+    "RobotSettings": "hands.settings",
+    "Selection": "selection.result",
+    "SieveError": "support.errors",
+    "index": "mining.index",
+    "mine": "mining.mine",
+    "mix": "mixing.mix",
+    "push": "hub.push",
+    "select": "selection.select",
+    "verify": "dataset.verifying.verify",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Each name is imported on first use, so that `--help` and each verb pay only for themselves."""
+    """Each name is imported on first use, so that `--help` and each command pay only for themselves."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, f'verbs.{name}')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,6 +1,6 @@
 import sys
 
-from lerobot_sieve.commands.main import main
+from lerobot_sieve.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -81,7 +81,7 @@ def hands(tmp_path_factory):
 @pytest.fixture
 def cli(capsys):
     """Runs the command line in this process, and gives its exit status and all that it printed."""
-    from lerobot_sieve.commands.main import main
+    from lerobot_sieve.cli.main import main
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])

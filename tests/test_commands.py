@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from lerobot_sieve import progress
-from lerobot_sieve.commands import select
-from lerobot_sieve.commands.flags import parse
-from lerobot_sieve.commands.main import main
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.text import shell_command
+from lerobot_sieve.cli import select
+from lerobot_sieve.cli.flags import parse
+from lerobot_sieve.cli.main import main
+from lerobot_sieve.support import progress
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.text import shell_command
 from tests.support import painted
 from tests.support.training import TINY_ACT
 
@@ -137,12 +137,12 @@ def test_bad_input_gets_one_line(recorded, cli, flags, message):
 def test_help_explains_every_flag_and_imports_nothing_heavy(command):
     script = (
         "import sys, atexit; atexit.register(lambda: print(*sys.modules)); "
-        "from lerobot_sieve.commands.main import main; main()"
+        "from lerobot_sieve.cli.main import main; main()"
     )
     said = subprocess.run(
         [sys.executable, "-c", script, command, "--help"], check=True, capture_output=True, text=True
     ).stdout
-    for spec in fields(import_module(f"lerobot_sieve.commands.{command}").Flags):
+    for spec in fields(import_module(f"lerobot_sieve.cli.{command}").Flags):
         assert f"--{spec.name}" in said and (is_dataclass(spec.type) or spec.metadata["help"])
     assert not {"numpy", "pyarrow", "av", "torch"} & set(said.split())
 

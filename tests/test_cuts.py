@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lerobot_sieve.selection.cuts import flips, merged, pauses
+from lerobot_sieve.selection.cutting.cuts import flips, merged, pauses
 
 
 def held(*runs):

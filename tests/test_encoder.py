@@ -8,18 +8,19 @@ import torch
 from transformers import AutoVideoProcessor, VJEPA2Model
 
 import lerobot_sieve
-from lerobot_sieve import EncoderSettings, SieveError, engines
-from lerobot_sieve.cache import Cache
+from lerobot_sieve import EncoderSettings, SieveError
+from lerobot_sieve.dataset.reading.inspect_rows import inspect_rows
+from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
+from lerobot_sieve.dataset.reading.opening import open_dataset
 from lerobot_sieve.demo.hands import Performance, film, perform
 from lerobot_sieve.encoders import segments
 from lerobot_sieve.encoders.devices import Precision, fastest_precision
 from lerobot_sieve.encoders.models import find_model
 from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, describe_footage, segment_frames
+from lerobot_sieve.encoders.settings import VJEPA
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
-from lerobot_sieve.settings import VJEPA
-from lerobot_sieve.sources.inspect_rows import inspect_rows
-from lerobot_sieve.sources.inspect_videos import inspect_videos
-from lerobot_sieve.sources.opening import open_dataset
+from lerobot_sieve.support import engines
+from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import VideoFootage, pictures_of
 from tests.support import painted
@@ -161,8 +162,7 @@ def test_a_small_source_is_not_enlarged_and_another_budget_loads_no_model(v2, ti
     assert str(tiny_vjepa.parent) not in str(selection.recipe)
     for flag in (f"--encoder.model={tiny_vjepa}", "--method=random", "--method=shortest"):
         script = (
-            "import sys; from lerobot_sieve.commands.main import main; assert main(sys.argv[1:]) == 0; "
-            "print(*sys.modules)"
+            "import sys; from lerobot_sieve.cli.main import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
         )
         command = [sys.executable, "-c", script, "select", f"--root={v2}", "--keep=0.3", flag]
         loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1].split()

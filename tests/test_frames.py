@@ -234,7 +234,7 @@ def test_encoding_again_changes_no_pixel_even_of_noise(tmp_path, codec):
 
 
 def test_a_human_dataset_follows_the_same_rule(hands, tmp_path):
-    from lerobot_sieve.sources.corpora import open_corpus
+    from lerobot_sieve.hands.corpora import open_corpus
     from lerobot_sieve.video.footage import pictures_of
 
     root = shutil.copytree(hands / "robot", tmp_path / "humans")

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from lerobot_sieve import SieveError
-from lerobot_sieve.hands.grippers import find_grippers
+from lerobot_sieve.dataset.features import Channel, Feature, channels_of, choose_camera, motion_columns
+from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.hands.naming import named_hands
-from lerobot_sieve.selection.cuts import flips
-from lerobot_sieve.sources.features import Channel, channels_of, choose_camera, motion_columns, value_names
-from lerobot_sieve.sources.motion import Motion
+from lerobot_sieve.selection.cutting.cuts import flips
+from lerobot_sieve.selection.cutting.grippers import find_grippers
 
 TIME = np.tile(np.linspace(0, 1, 60), 6)
 GRASP = ((TIME > 0.3) & (TIME < 0.7)).astype(float)
@@ -31,7 +31,7 @@ def positions(*args, **kwargs):
 
 @pytest.mark.parametrize("names", [["a", "b"], [["a", "b"]], {"motors": ["a", "b"]}, {"b": 1, "a": 0}])
 def test_every_form_of_names_is_read(names):
-    assert value_names({"shape": [2], "names": names}) == ["a", "b"]
+    assert Feature("float32", [2], names).value_names == ["a", "b"]
 
 
 def test_two_arms_are_found_by_name():
@@ -115,7 +115,8 @@ def test_real_metadata_gives_the_right_hands_and_camera(real_data, name):
         json.loads(path.read_bytes()) if path.exists() else {}
         for path in (real_data / "metadata" / name / file for file in ("info.json", "modality.json"))
     )
-    features = info.get("features") or features_implied_by(modality)
+    declared = {key: Feature.from_json(feature) for key, feature in info.get("features", {}).items()}
+    features = declared or features_implied_by(modality)
     states, actions = (
         [channel for column in columns for channel in channels_of(column, features, modality)]
         for columns in motion_columns(features, modality)
@@ -133,10 +134,10 @@ def test_real_metadata_gives_the_right_hands_and_camera(real_data, name):
 
 
 def features_implied_by(modality):
-    features = {entry["original_key"]: {"dtype": "video"} for entry in modality["video"].values()}
+    features = {entry["original_key"]: Feature("video") for entry in modality["video"].values()}
     for kind, usual in (("state", "observation.state"), ("action", "action")):
         entries = list(modality[kind].values())
         for column in {entry.get("original_key", usual) for entry in entries}:
             own = [entry for entry in entries if entry.get("original_key", usual) == column]
-            features[column] = {"dtype": "float32", "shape": [sum(entry["end"] - entry["start"] for entry in own)]}
+            features[column] = Feature("float32", [sum(entry["end"] - entry["start"] for entry in own)])
     return features

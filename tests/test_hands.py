@@ -8,12 +8,12 @@ from scipy.spatial.transform import Rotation
 
 from lerobot_sieve import SieveError
 from lerobot_sieve.demo.hands import SKILLS, Performance, perform
+from lerobot_sieve.hands.hand_columns import KEYPOINTS, find_hand_columns
 from lerobot_sieve.hands.kinematics import Kinematics
+from lerobot_sieve.hands.recordings import FINGERS, SIDES, Landmarks, Recording
 from lerobot_sieve.hands.robots import load_robot, robot_for
 from lerobot_sieve.hands.shared_values import action_groups, shared_action, shared_state
 from lerobot_sieve.hands.tracks import tracks_of
-from lerobot_sieve.sources.hand_columns import KEYPOINTS, find_hand_columns
-from lerobot_sieve.sources.recordings import FINGERS, SIDES, Landmarks, Recording
 
 ALL = np.ones((2, 5), bool)
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -90,7 +90,7 @@ def test_what_is_absent_is_left_out():
 
 
 def stored_as(layout, points):
-    from lerobot_sieve.sources.egodex import JOINTS
+    from lerobot_sieve.hands.egodex import JOINTS
 
     count, found = len(points), tracks(points, smooth=False)
     if layout == "transforms":

@@ -23,15 +23,15 @@ from markdown_it import MarkdownIt
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
-from lerobot_sieve.commands.flags import parse
-from lerobot_sieve.commands.select import Flags
+from lerobot_sieve.cli.flags import parse
+from lerobot_sieve.cli.select import Flags
+from lerobot_sieve.dataset.reading.opening import open_store
+from lerobot_sieve.dataset.stores.hub_files import LocalFile
+from lerobot_sieve.dataset.writing.layouts import LAYOUTS
 from lerobot_sieve.encoders.models import find_model
 from lerobot_sieve.hub import filling
 from lerobot_sieve.hub.targets import Target
 from lerobot_sieve.hub.upload import Upload
-from lerobot_sieve.sources.hub_files import LocalFile
-from lerobot_sieve.sources.opening import open_store
-from lerobot_sieve.writers.layouts import LAYOUTS
 from tests.support import painted
 from tests.support.hub import Hub, Refusal
 

@@ -9,12 +9,12 @@ import pytest
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
-from lerobot_sieve.writers.atomic import staged
+from lerobot_sieve.support.atomic import staged
 from tests.support import painted
 
 KILLED_AT = """
 import os, sys, importlib
-from lerobot_sieve.commands.main import main
+from lerobot_sieve.cli.main import main
 module, name = sys.argv[1].rsplit(".", 1)
 setattr(importlib.import_module(module), name, lambda *_, **__: os.kill(os.getpid(), 9))
 main(sys.argv[2:])
@@ -22,7 +22,7 @@ main(sys.argv[2:])
 KILLED_AFTER_MOVES = """
 import os, sys
 from pathlib import Path
-from lerobot_sieve.writers.atomic import staged
+from lerobot_sieve.support.atomic import staged
 rename, left = Path.rename, int(sys.argv[2])
 def counted(source, target):
     global left
@@ -53,7 +53,8 @@ def dataset_files(root):
 
 
 @pytest.mark.parametrize(
-    "step", ["writers.dataset.declared_facts", "writers.dataset.pooled_camera_stats", "report.selection.render"]
+    "step",
+    ["dataset.writing.writer.declared_facts", "dataset.writing.writer.pooled_camera_stats", "selection.page.render"],
 )
 def test_a_killed_run_leaves_nothing_that_looks_whole_and_a_rerun_finishes(v2, tmp_path, cli, step):
     before, flags = painted.snapshot(v2), ["select", f"--root={v2}", "--method=random"]

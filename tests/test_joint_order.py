@@ -9,9 +9,9 @@ import pytest
 
 import lerobot_sieve
 from lerobot_sieve import RobotSettings, SieveError
+from lerobot_sieve.dataset.features import Channel, channels_of
 from lerobot_sieve.hands.joint_order import joint_order, preset_order
 from lerobot_sieve.hands.robots import load_robot
-from lerobot_sieve.sources.features import Channel, channels_of
 from lerobot_sieve.training import RobotAdapter
 from tests.support import painted
 from tests.support.jointed import EXAMPLES, pincher_states, write_pincher

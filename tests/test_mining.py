@@ -13,15 +13,15 @@ from lerobot_sieve import SieveError
 from lerobot_sieve.demo.hands import Performance, crowd, perform, write_egodex_episode, write_hand_robot, write_humans
 from lerobot_sieve.encoders import flow
 from lerobot_sieve.encoders.sentences import embed_sentences
+from lerobot_sieve.hands.egodex import instruction_of
+from lerobot_sieve.hands.recordings import Landmarks, Recording
 from lerobot_sieve.hands.tracks import tracks_of
-from lerobot_sieve.mining import pose_index
 from lerobot_sieve.mining.coverage import uncovered_moments
+from lerobot_sieve.mining.pool import pose_index
+from lerobot_sieve.mining.pool.files import read_pool
 from lerobot_sieve.mining.queries import queries_of
-from lerobot_sieve.mining.rank import compare, rank_sums
-from lerobot_sieve.mining.recall import Recall, best_sketched
-from lerobot_sieve.sources.egodex import instruction_of
-from lerobot_sieve.sources.recordings import Landmarks, Recording
-from lerobot_sieve.writers.pool import read_pool
+from lerobot_sieve.mining.stages.rank import compare, rank_sums
+from lerobot_sieve.mining.stages.recall import Recall, best_sketched
 from tests.support import painted
 
 RIGHT = np.array([[False] * 5, [True] * 5])
@@ -231,9 +231,9 @@ def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp
 def test_a_real_clip_that_was_moved_turned_scaled_and_resampled_finds_its_source(real_data, tmp_path, name):
     import datasets
 
+    from lerobot_sieve.hands.corpora import open_corpus
+    from lerobot_sieve.hands.hand_columns import KEYPOINTS
     from lerobot_sieve.hands.tracks import frames_at
-    from lerobot_sieve.sources.corpora import open_corpus
-    from lerobot_sieve.sources.hand_columns import KEYPOINTS
 
     lerobot_sieve.index(real_data / "egodex", tmp_path / "pool")
     points = next(open_corpus(real_data / "egodex").read([name])).landmarks.points

@@ -11,11 +11,11 @@ from PIL import Image
 
 import lerobot_sieve
 from lerobot_sieve.demo.hands import CAMERA
+from lerobot_sieve.hands.corpora import open_corpus
 from lerobot_sieve.hands.shared_values import shared_state
 from lerobot_sieve.hands.tracks import tracks_of
-from lerobot_sieve.mining.clips import draw_weights, frame_quality, merged_clips
-from lerobot_sieve.sources.corpora import open_corpus
-from lerobot_sieve.writers.pool import read_location
+from lerobot_sieve.mining.pool.files import read_location
+from lerobot_sieve.mixing.clips import draw_weights, frame_quality, merged_clips
 from tests.support import painted
 
 

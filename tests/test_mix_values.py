@@ -8,7 +8,7 @@ import pytest
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
-from lerobot_sieve.verbs import mix as mixing
+from lerobot_sieve.mixing import mix as mixing
 from tests.support import painted
 
 ROWS_PER_EPISODE = 48

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from lerobot_sieve import PaperSettings
-from lerobot_sieve.selection import exposure
-from lerobot_sieve.selection.baselines import rank_shortest
-from lerobot_sieve.selection.paper import pattern_features, rank_as_published
-from lerobot_sieve.selection.patterns import buckets_of
-from lerobot_sieve.selection.primitives import reuse_score
-from lerobot_sieve.selection.segments import Segments, reduce
-from lerobot_sieve.selection.typicality import typicality
+from lerobot_sieve.selection.ranking import exposure
+from lerobot_sieve.selection.ranking.baselines import rank_shortest
+from lerobot_sieve.selection.ranking.paper import pattern_features, rank_as_published
+from lerobot_sieve.selection.ranking.patterns import buckets_of
+from lerobot_sieve.selection.ranking.primitives import reuse_score
+from lerobot_sieve.selection.ranking.segments import Segments, reduce
+from lerobot_sieve.selection.ranking.typicality import typicality
 from tests.support import transcription
 
 ABLATIONS = [{}, {"weights": "mean"}, {"primitives": False}, {"transitions": False}]

@@ -10,11 +10,12 @@ import pytest
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
+from lerobot_sieve.dataset.licences import EGODEX_LICENCE
+from lerobot_sieve.dataset.stores import file_identity
 from lerobot_sieve.demo.hands import SKILLS, Performance, write_egodex_episode, write_hand_robot, write_humans
-from lerobot_sieve.sources import egodex, file_identity
-from lerobot_sieve.sources.licences import EGODEX_LICENCE
-from lerobot_sieve.verbs import checked_pool
-from lerobot_sieve.writers.pool import PoolWriter, read_pool
+from lerobot_sieve.hands import egodex
+from lerobot_sieve.mining.pool import checked as checked_pool
+from lerobot_sieve.mining.pool.files import PoolWriter, read_pool
 from tests.support import painted
 from tests.test_hub import hub, server  # noqa: F401
 from tests.test_released import released  # noqa: F401

@@ -12,10 +12,10 @@ import pytest
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
-from lerobot_sieve.mining import pose_index
-from lerobot_sieve.mining.faiss_index import FaissIndex
-from lerobot_sieve.mining.pose_index import ExactIndex
-from lerobot_sieve.threads import thread_map
+from lerobot_sieve.mining.pool import pose_index
+from lerobot_sieve.mining.pool.faiss_index import FaissIndex
+from lerobot_sieve.mining.pool.pose_index import ExactIndex
+from lerobot_sieve.support.threads import thread_map
 from tests.support.jointed import EXAMPLES, write_pincher
 
 PROJECT = Path(__file__).parents[1]
@@ -33,7 +33,7 @@ UNGUARDED_SCRIPT = """
 import json, sys
 import torch
 import lerobot_sieve
-from lerobot_sieve.mining import pose_index
+from lerobot_sieve.mining.pool import pose_index
 
 pose_index.MAX_EXACT_KEYS = 0
 pose_index.FEWEST_LISTS = 2
@@ -159,5 +159,5 @@ def test_a_script_that_has_torch_and_no_main_guard_searches_a_large_pool_in_othe
 def test_only_the_worker_imports_faiss():
     package = PROJECT / "lerobot_sieve"
     sources = {path.name: path.read_text(encoding="utf-8") for path in package.rglob("*.py")}
-    imports = ("import faiss", "from faiss", "mining.faiss_worker")
+    imports = ("import faiss", "from faiss", "pool.faiss_worker")
     assert [name for name, code in sources.items() if any(text in code for text in imports)] == ["faiss_worker.py"]

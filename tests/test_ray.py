@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import lerobot_sieve
-from lerobot_sieve import engines
 from lerobot_sieve.encoders import segments
+from lerobot_sieve.support import engines
 from tests.support import painted
 from tests.support.painted import MeanColours
 

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 import lerobot_sieve
 from lerobot_sieve.demo.arm import write_arm_dataset
 from lerobot_sieve.report import strips
-from lerobot_sieve.selection.ranking import Ranking
+from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.video.clip import Clip
 from tests.support import painted
 from tests.support.painted import MeanColours

@@ -9,8 +9,8 @@ import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 import lerobot_sieve
-from lerobot_sieve.writers import layouts
-from lerobot_sieve.writers.stats import SUMMARY_NAMES, summarise
+from lerobot_sieve.dataset.writing import layouts
+from lerobot_sieve.dataset.writing.stats import SUMMARY_NAMES, summarise
 from tests.support import painted
 from tests.support.painted import CAMERA, LENGTHS, MeanColours
 

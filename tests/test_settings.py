@@ -9,7 +9,10 @@ import torch
 
 import lerobot_sieve
 from lerobot_sieve import EncoderSettings, PaperSettings, RobotSettings, SieveError
-from lerobot_sieve.settings import MineSettings, MixSettings, PushSettings, SelectSettings
+from lerobot_sieve.hub.settings import PushSettings
+from lerobot_sieve.mining.settings import MineSettings
+from lerobot_sieve.mixing.settings import MixSettings
+from lerobot_sieve.selection.settings import SelectSettings
 
 EPISODES = {
     "array": lambda: np.array([0, 2]),

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import lerobot_sieve
-from lerobot_sieve.selection.coverage import novelty
-from lerobot_sieve.selection.neighbourhoods import distances, stand_ins
-from lerobot_sieve.selection.sieve import with_floor
+from lerobot_sieve.selection.ranking.neighbourhoods import distances, stand_ins
+from lerobot_sieve.selection.ranking.novelty import novelty
+from lerobot_sieve.selection.ranking.sieve import with_floor
 
 FLAWS = {"shaky": "shakes", "hesitant": "hesitates", "fumbled": "regrasps", "abandoned": "stops early|never moves"}
 MIXING = np.random.default_rng(0).normal(size=(2, 5))

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 import lerobot_sieve
-from lerobot_sieve.sources.store import Store
-from lerobot_sieve.verbs.verify import static_problems
+from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.dataset.verifying.verify import static_problems
 from lerobot_sieve.video.damage import damaged_frame_times, leading_frame_times
 from tests.support import painted
 from tests.support.damage import zero_packet

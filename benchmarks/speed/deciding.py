@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 
 import lerobot_sieve
-from lerobot_sieve.selection.deciding import decide
-from lerobot_sieve.selection.exposure import allocate
-from lerobot_sieve.selection.gait import gait_of
-from lerobot_sieve.selection.patterns import buckets_of, occurrences
-from lerobot_sieve.selection.segments import Segments, reduce
-from lerobot_sieve.settings import PaperSettings, SelectSettings
-from lerobot_sieve.threads import single_threaded_algebra
+from lerobot_sieve.selection.faults.gait import gait_of
+from lerobot_sieve.selection.ranking.deciding import decide
+from lerobot_sieve.selection.ranking.exposure import allocate
+from lerobot_sieve.selection.ranking.patterns import buckets_of, occurrences
+from lerobot_sieve.selection.ranking.segments import Segments, reduce
+from lerobot_sieve.selection.settings import PaperSettings, SelectSettings
+from lerobot_sieve.support.threads import single_threaded_algebra
 from tests.support import transcription
 
 from .inputs import arm_motion, robot_dataset

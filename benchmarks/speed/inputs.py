@@ -7,11 +7,12 @@ import av
 import cv2
 import numpy as np
 
+from lerobot_sieve.dataset.features import Feature
+from lerobot_sieve.dataset.writing.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.dataset.writing.camera_stats import picture_stats
+from lerobot_sieve.dataset.writing.writer import write_dataset
+from lerobot_sieve.support.atomic import staged
 from lerobot_sieve.video.clip import Span, read_clip
-from lerobot_sieve.writers.atomic import staged
-from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
-from lerobot_sieve.writers.camera_stats import picture_stats
-from lerobot_sieve.writers.dataset import write_dataset
 
 CAMERA, FPS = "observation.images.top", 30
 # As lerobot records.
@@ -80,12 +81,12 @@ def robot_dataset(
         for film in range(films):
             write_video(staging / f"{film}.mp4", scene(length, *size, film), AV1)
 
-    vector = {"dtype": "float32", "shape": [7], "names": [*"abcdef", "gripper"]}
+    vector = Feature("float32", [7], [*"abcdef", "gripper"])
     features = {"observation.state": vector, "action": vector}
     stats = {CAMERA: picture_stats(scene(1, *size, 0))} if size else {}
     if size:
         film_folder = once(folder / f"films-{size[0]}-{length}-{films}", write_films)
-        features[CAMERA] = {"dtype": "video", "shape": [*size, 3], "names": ["height", "width", "channels"]}
+        features[CAMERA] = Feature("video", [*size, 3], ["height", "width", "channels"])
     blueprint, rng = Blueprint(FPS, features, [f"task {n}" for n in range(tasks)], episodes), np.random.default_rng(0)
     name = f"robot-{episodes}-{length}-{size[0] if size else 0}-{version}"
     return once(

@@ -12,20 +12,20 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 from lerobot_sieve.demo.hands import hand_points
+from lerobot_sieve.hands.recordings import Identity, Landmarks, Recording
 from lerobot_sieve.hands.tracks import tracks_of
-from lerobot_sieve.mining.cascade import Language, recall_and_rank
-from lerobot_sieve.mining.faiss_index import FaissIndex
+from lerobot_sieve.mining.index import USUAL_HANDS
 from lerobot_sieve.mining.matches import Matches
-from lerobot_sieve.mining.pool import Pool
-from lerobot_sieve.mining.pool_episode import PoolEpisode, pool_episode
-from lerobot_sieve.mining.pose_index import add_keys, searchable_keys
+from lerobot_sieve.mining.pool.episode import PoolEpisode, pool_episode
+from lerobot_sieve.mining.pool.faiss_index import FaissIndex
+from lerobot_sieve.mining.pool.files import PoolWriter, read_pool
+from lerobot_sieve.mining.pool.pool import Pool
+from lerobot_sieve.mining.pool.pose_index import add_keys, searchable_keys
+from lerobot_sieve.mining.pool.pose_indexes import stored_pose_index
 from lerobot_sieve.mining.queries import Queries, queries_of
+from lerobot_sieve.mining.settings import MineSettings
+from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
 from lerobot_sieve.mining.windows import STEPS
-from lerobot_sieve.settings import MineSettings
-from lerobot_sieve.sources.recordings import Identity, Landmarks, Recording
-from lerobot_sieve.verbs.index import USUAL_HANDS
-from lerobot_sieve.writers.pool import PoolWriter, read_pool
-from lerobot_sieve.writers.pose_indexes import stored_pose_index
 
 from .timing import fresh, in_python, row
 

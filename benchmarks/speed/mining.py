@@ -19,7 +19,7 @@ from lerobot_sieve.demo.hands import (
     write_humans,
 )
 from lerobot_sieve.encoders.flow import FlowJob, FlowRequest
-from lerobot_sieve.sources.egodex import JOINTS
+from lerobot_sieve.hands.egodex import JOINTS
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import VideoFootage
 

@@ -37,11 +37,11 @@ def encoder(folder: Path) -> None:
 def frames(folder: Path) -> None:
     from lerobot.datasets.video_utils import decode_video_frames
 
+    from lerobot_sieve.dataset.reading.opening import open_dataset
     from lerobot_sieve.encoders.models import find_model
     from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, segment_frames
-    from lerobot_sieve.settings import VJEPA
-    from lerobot_sieve.sources.opening import open_dataset
-    from lerobot_sieve.verbs.selection import whole_episodes
+    from lerobot_sieve.encoders.settings import VJEPA
+    from lerobot_sieve.selection.result import whole_episodes
 
     dataset = whole_episodes(open_dataset(robot_dataset(folder, 8, 200, VGA)), folder / "cache")
     rows = segment_frames(np.array([60, 140]), 200)

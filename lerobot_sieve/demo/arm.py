@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from lerobot_sieve.dataset.features import Feature
+from lerobot_sieve.dataset.writing.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.dataset.writing.camera_stats import picture_stats
+from lerobot_sieve.dataset.writing.writer import write_dataset
 from lerobot_sieve.video.encode import encode_pictures
-from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
-from lerobot_sieve.writers.camera_stats import picture_stats
-from lerobot_sieve.writers.dataset import write_dataset
 
 FPS, SIDE, CAMERA = 15, 96, "observation.images.top"
 TASKS = ["put the red block in the bowl", "put the blue block on the mat", "press the green button"]
@@ -20,8 +21,8 @@ HOME, SPEED, OPEN, CLOSED = np.array([0.5, 0.85]), 0.035, 1.0, 0.0
 
 
 def write_arm_dataset(folder: Path, seed: int = 0) -> None:
-    vector = {"dtype": "float32", "shape": [3], "names": ["x", "y", "gripper"]}
-    camera = {"dtype": "video", "shape": [SIDE, SIDE, 3], "names": ["height", "width", "channels"]}
+    vector = Feature("float32", [3], ["x", "y", "gripper"])
+    camera = Feature("video", [SIDE, SIDE, 3], ["height", "width", "channels"])
     features = {CAMERA: camera, "observation.state": vector, "action": vector}
     rng = np.random.default_rng(seed)
     episodes = (_episode(index % len(TASKS), FLAWS.get(index), rng) for index in range(EPISODES))

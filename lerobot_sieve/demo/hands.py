@@ -9,14 +9,15 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy.spatial.transform import Rotation
 
-from lerobot_sieve.sources import egodex
-from lerobot_sieve.sources.hand_columns import KEYPOINTS
-from lerobot_sieve.sources.recordings import POINT_COUNT
+from lerobot_sieve.dataset.features import Feature
+from lerobot_sieve.dataset.writing.blueprint import Blueprint, OutgoingEpisode
+from lerobot_sieve.dataset.writing.camera_stats import picture_stats
+from lerobot_sieve.dataset.writing.writer import write_dataset
+from lerobot_sieve.hands import egodex
+from lerobot_sieve.hands.hand_columns import KEYPOINTS
+from lerobot_sieve.hands.recordings import POINT_COUNT
 from lerobot_sieve.video.copy import VideoFile
 from lerobot_sieve.video.encode import encode_pictures
-from lerobot_sieve.writers.blueprint import Blueprint, OutgoingEpisode
-from lerobot_sieve.writers.camera_stats import picture_stats
-from lerobot_sieve.writers.dataset import write_dataset
 
 SECONDS, ROBOT_FPS, CAMERA = 2.4, 20, "observation.images.head"
 HEIGHT, WIDTH, MARGIN, PIXELS_PER_METRE = 96, 128, 32, 260
@@ -186,11 +187,9 @@ def write_hand_robot(folder: Path, skills: list[str], seed: int = 1) -> None:
         clips, stats = {CAMERA: encode_pictures(pictures, ROBOT_FPS)}, {CAMERA: picture_stats(pictures[::10])}
         return OutgoingEpisode(np.full(len(points), tasks.index(SKILLS[skill].words)), dict(columns), clips, stats)
 
-    own = {"dtype": "float32", "shape": [4], "names": ["x", "y", "z", "pinch"]}
-    features = {
-        f"observation.hand_{side}": {"dtype": "float32", "shape": [63], "names": None} for side in ("left", "right")
-    }
-    camera = {"dtype": "video", "shape": [HEIGHT, WIDTH, 3], "names": ["height", "width", "channels"]}
+    own = Feature("float32", [4], ["x", "y", "z", "pinch"])
+    features = {f"observation.hand_{side}": Feature("float32", [63]) for side in ("left", "right")}
+    camera = Feature("video", [HEIGHT, WIDTH, 3], ["height", "width", "channels"])
     blueprint = Blueprint(
         ROBOT_FPS,
         {CAMERA: camera, **features, "observation.state": own, "action": own},

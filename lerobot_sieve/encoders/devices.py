@@ -5,7 +5,7 @@ from enum import Enum
 
 import torch
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.errors import SieveError
 
 
 class Precision(Enum):

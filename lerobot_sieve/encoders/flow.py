@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lerobot_sieve import engines
-from lerobot_sieve.cache import Cache, digest
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.progress import track
-from lerobot_sieve.sources.recordings import Corpus, LeftOut
+from lerobot_sieve.hands.recordings import Corpus, LeftOut
+from lerobot_sieve.support import engines
+from lerobot_sieve.support.cache import Cache, digest
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.progress import track
 from lerobot_sieve.video.footage import Footage, pictures_of
 
 SHORT_SIDE, GRID_STEP, DIRECTIONS = 96, 4, 8

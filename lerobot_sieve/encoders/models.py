@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lerobot_sieve.cache import digest, file_stamp
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.settings import VJEPA
+from lerobot_sieve.encoders.settings import VJEPA
+from lerobot_sieve.support.cache import digest, file_stamp
+from lerobot_sieve.support.errors import SieveError
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 PINNED_COMMITS = {
@@ -24,7 +24,7 @@ class Model:
     def folder(self, also: tuple[str, ...] = ()) -> Path:
         if self.local_folder:
             return self.local_folder
-        from lerobot_sieve.sources.hub_files import download
+        from lerobot_sieve.dataset.stores.hub_files import download
 
         paths = [download(self.name, file, "model", self.revision) for file in (*WEIGHT_FILES, *also)]
         return paths[0].parent
@@ -39,7 +39,7 @@ def find_model(name: str) -> Model:
         return Model(folder.resolve().name, revision, folder.resolve())
     if name in PINNED_COMMITS:
         return Model(name, PINNED_COMMITS[name])
-    from lerobot_sieve.sources.hub_files import download
+    from lerobot_sieve.dataset.stores.hub_files import download
 
     snapshot = download(name, "config.json", "model", "main").parent
     return Model(name, snapshot.name)

@@ -8,13 +8,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from lerobot_sieve import engines
-from lerobot_sieve.cache import Cache, digest
+from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.encoders.models import Model
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.progress import track
-from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.threads import thread_map
+from lerobot_sieve.support import engines
+from lerobot_sieve.support.cache import Cache, digest
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.progress import track
+from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.video.footage import Footage
 from lerobot_sieve.video.pictures import centre_crop, shrunk_like_torchvision, to_arrays
 
@@ -145,7 +145,7 @@ def segment_frames(cuts: np.ndarray, length: int, count: int = FRAMES_PER_SEGMEN
 
 
 def input_side(dataset: Dataset, camera: str, image_size: int) -> int:
-    short_side = sorted(dataset.features[camera]["shape"])[1]
+    short_side = sorted(dataset.features[camera].shape)[1]
     return max(PATCH, min(image_size, short_side) // PATCH * PATCH)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lerobot_sieve.cache import Cache, digest
 from lerobot_sieve.encoders.models import MINILM, Model, find_model
-from lerobot_sieve.progress import track
+from lerobot_sieve.support.cache import Cache, digest
+from lerobot_sieve.support.progress import track
 
 WIDTH, MAX_TOKENS, BATCH_SIZE = 384, 256, 128
 

@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from lerobot_sieve.encoders.devices import Precision, choose_device, fastest_precision
 from lerobot_sieve.encoders.kernels import Linear, make_attention, make_linear
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.errors import SieveError
 
 PIXEL_MEAN, PIXEL_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CPU_TOKENS_PER_BATCH, GPU_TOKENS_PER_BATCH = 1024, 32768

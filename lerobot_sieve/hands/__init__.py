@@ -1,1 +1,1 @@
-"""Grippers and hands: which values they are, when they flip, and their geometry."""
+"""Hands in motion, human or robot: corpora, geometry and presets."""

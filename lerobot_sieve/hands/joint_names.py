@@ -3,9 +3,9 @@
 import re
 from dataclasses import astuple, dataclass, replace
 
+from lerobot_sieve.dataset.features import FORCE_WORDS, RATE_WORDS, words
 from lerobot_sieve.hands.naming import POSITION_WORDS
-from lerobot_sieve.sources.features import FORCE_WORDS, RATE_WORDS, words
-from lerobot_sieve.sources.recordings import FINGERS, SIDES
+from lerobot_sieve.hands.recordings import FINGERS, SIDES
 
 AXES = ("pitch", "roll", "yaw")
 LIMB_OF_SEGMENT = (

@@ -12,10 +12,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.dataset.features import Channel
 from lerobot_sieve.hands.joint_names import JointName, Place, parse_joint_name, parse_joint_names
 from lerobot_sieve.hands.robots import Robot
-from lerobot_sieve.sources.features import Channel
+from lerobot_sieve.support.errors import SieveError
 
 
 @dataclass(frozen=True)

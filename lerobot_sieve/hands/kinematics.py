@@ -6,14 +6,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from lerobot_sieve.errors import SieveError, require
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.features import channels_of
+from lerobot_sieve.hands.hand_columns import HandColumns
 from lerobot_sieve.hands.joint_order import JointOrder, joint_order, preset_order
+from lerobot_sieve.hands.recordings import FINGERS, INDEX_KNUCKLE, POINT_COUNT, SIDES, TIPS, WRIST, Landmarks, unit
 from lerobot_sieve.hands.robots import Joint, Point, Robot, RobotHand, load_robot, robot_for
-from lerobot_sieve.settings import RobotSettings
-from lerobot_sieve.sources.dataset import Dataset
-from lerobot_sieve.sources.features import channels_of, width_of
-from lerobot_sieve.sources.hand_columns import HandColumns
-from lerobot_sieve.sources.recordings import FINGERS, INDEX_KNUCKLE, POINT_COUNT, SIDES, TIPS, WRIST, Landmarks, unit
+from lerobot_sieve.hands.settings import RobotSettings
+from lerobot_sieve.support.errors import SieveError, require
 
 PALM_OVER_FINGER = 1.05
 
@@ -21,8 +21,8 @@ PALM_OVER_FINGER = 1.05
 def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSettings) -> HandColumns | None:
     if has_tracked_hands and settings == RobotSettings():
         return None
-    robot_type, state = dataset.info.get("robot_type"), dataset.features.get("observation.state", {})
-    robot = load_robot(settings.preset) if settings.preset else robot_for(robot_type, width_of(state))
+    robot_type, state = dataset.info.get("robot_type"), dataset.features.get("observation.state")
+    robot = load_robot(settings.preset) if settings.preset else robot_for(robot_type, state.width if state else 0)
     if robot is None:
         raise SieveError(
             f"No preset fits the robot_type {robot_type!r}. Pass --robot.preset=NAME_OR_FILE and --robot.urdf."

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from lerobot_sieve.errors import SieveError, unknown_name
-from lerobot_sieve.sources.features import FORCE_WORDS, RATE_WORDS, Channel, words
+from lerobot_sieve.dataset.features import FORCE_WORDS, RATE_WORDS, Channel, words
+from lerobot_sieve.support.errors import SieveError, unknown_name
 
 FINGER_WORDS = {"finger", "fingers", "thumb", "index", "middle", "ring", "pinky", "little"}
 HAND_WORDS = {"gripper", "grippers", "grip", "grasp", "jaw", "claw", "suction", "hand", "hands"} | FINGER_WORDS

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lerobot_sieve.errors import SieveError, unknown_name
-from lerobot_sieve.sources.recordings import FINGERS, SIDES
+from lerobot_sieve.hands.recordings import FINGERS, SIDES
+from lerobot_sieve.support.errors import SieveError, unknown_name
 
 PRESETS = Path(__file__).with_name("presets")
 Vector = tuple[float, float, float]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lerobot_sieve.hands.recordings import FINGERS, SIDES
 from lerobot_sieve.hands.tracks import Tracks
-from lerobot_sieve.sources.recordings import FINGERS, SIDES
 
 STEP_NAMES = ("x", "y", "z", "rx", "ry", "rz")
 POSE_NAMES = ("x", "y", "z", *(f"{axis}_axis_{part}" for axis in "xy" for part in "xyz"))

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.spatial.transform import Rotation
 
-from lerobot_sieve.sources.recordings import (
+from lerobot_sieve.hands.recordings import (
     INDEX_KNUCKLE,
     OUTER_KNUCKLE,
     STANDARD_PALM,

@@ -6,13 +6,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.dataset.reproduce import changed_flags, source_flags
 from lerobot_sieve.hub.header import card_header, hub_knows_licence, hub_objection
 from lerobot_sieve.hub.parcels import Parcel
 from lerobot_sieve.hub.targets import Target
-from lerobot_sieve.reproduce import changed_flags, select_flags, source_flags
-from lerobot_sieve.settings import MIX_DEFAULTS, MineSettings
-from lerobot_sieve.text import flattened, printable, shell_command
+from lerobot_sieve.mining.settings import MineSettings
+from lerobot_sieve.mixing.settings import MIX_DEFAULTS
+from lerobot_sieve.selection.reproduce import select_flags
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.text import flattened, printable, shell_command
 
 FIGURE = "sieve.svg"
 SHOWN_TASKS, DRAWN_TASKS = 50, 12

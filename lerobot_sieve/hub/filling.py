@@ -7,11 +7,11 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.utils._runtime import is_xet_available
 
-from lerobot_sieve.errors import SieveError, abridged
+from lerobot_sieve.dataset.checksums import CHECKSUMS
+from lerobot_sieve.dataset.stores.hub_files import LocalFile, RemoteFile, list_files
+from lerobot_sieve.dataset.stores.hub_requests import RATE_LIMITED, explained
 from lerobot_sieve.hub.patterns import HIDDEN, patterns_for
-from lerobot_sieve.sources.hub_files import LocalFile, RemoteFile, list_files
-from lerobot_sieve.sources.hub_requests import RATE_LIMITED, explained
-from lerobot_sieve.writers.checksums import CHECKSUMS
+from lerobot_sieve.support.errors import SieveError, abridged
 
 SMALL_COMMIT = 100  # The Hub advises about this many files a commit.
 LARGEST_COMMIT = 1000  # The most that the client's uploader puts in one.

@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from lerobot_sieve.checks.listing import read_listing
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.dataset.checksums import CHECKSUMS, store_checksums
+from lerobot_sieve.dataset.licences import allows_derived_work
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, MANIFEST_FOLDER, SELECTION_TABLE, Recipe, read_recipe
+from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.dataset.verifying.listing import read_listing
+from lerobot_sieve.dataset.writing.scores import SCORE_FILE, scores_for_repo
 from lerobot_sieve.hub.targets import check_licence
-from lerobot_sieve.recipes import DATASET_RECIPE, MANIFEST_FOLDER, SELECTION_TABLE, Recipe, read_recipe
-from lerobot_sieve.sources.licences import allows_derived_work
-from lerobot_sieve.sources.store import Store
-from lerobot_sieve.writers.checksums import CHECKSUMS, store_checksums
-from lerobot_sieve.writers.scores import SCORE_FILE, scores_for_repo
+from lerobot_sieve.support.errors import SieveError
 
 TaskCounts = list[tuple[str, int, int]]  # A task, a part, and the whole.
 

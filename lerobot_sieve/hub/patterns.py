@@ -4,7 +4,7 @@ import glob
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from lerobot_sieve.sources.hub_files import is_hidden
+from lerobot_sieve.dataset.stores.hub_files import is_hidden
 
 HIDDEN = [".*", "*/.*"]
 

@@ -9,12 +9,12 @@ from huggingface_hub.utils import validate_repo_id
 from huggingface_hub.utils._runtime import is_xet_available
 from packaging.version import VERSION_PATTERN
 
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.settings import PushSettings
-from lerobot_sieve.sources.hub_listings import VERSION_TAGS
-from lerobot_sieve.sources.hub_requests import patiently
-from lerobot_sieve.sources.licences import forbids_derived_work
-from lerobot_sieve.writers.checksums import CHECKSUMS
+from lerobot_sieve.dataset.checksums import CHECKSUMS
+from lerobot_sieve.dataset.licences import forbids_derived_work
+from lerobot_sieve.dataset.stores.hub_listings import VERSION_TAGS
+from lerobot_sieve.dataset.stores.hub_requests import patiently
+from lerobot_sieve.hub.settings import PushSettings
+from lerobot_sieve.support.errors import SieveError
 
 STAGING_PREFIX = "sieve-uploading-"
 XET_ONLY = 2  # The storage version of Xet V2 repos.

@@ -7,10 +7,10 @@ from typing import Any
 
 from huggingface_hub import HfApi
 
+from lerobot_sieve.dataset.stores.hub_requests import explained, patiently
 from lerobot_sieve.hub.card import Card
 from lerobot_sieve.hub.filling import CARD, Contents, Filling, remote_files
 from lerobot_sieve.hub.targets import STAGING_PREFIX, Target, occupied
-from lerobot_sieve.sources.hub_requests import explained, patiently
 
 
 class Upload:

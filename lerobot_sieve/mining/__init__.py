@@ -1,1 +1,1 @@
-"""SiMDex (arXiv 2608.04196): recall, rank and re-rank. Arrays in, arrays out."""
+"""`index` and `mine`: find the human clips that move like a robot. Start reading at mine.py."""

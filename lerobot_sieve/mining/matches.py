@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from lerobot_sieve.selection.ranking import place_in_group
+from lerobot_sieve.support.arrays import place_in_group
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Self-contained pages that show what was decided."""
+"""Render a page from its data. Each feature gathers its own."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lerobot_sieve.cache import Cache, digest
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.threads import thread_map
+from lerobot_sieve.support.cache import Cache, digest
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.video.footage import Footage
 from lerobot_sieve.video.pictures import fitted
 

@@ -1,1 +1,1 @@
-"""Rank episodes. Arrays in, arrays out, and no I/O."""
+"""`select`: keep the demonstrations that teach most. Start reading at select.py."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lerobot_sieve.settings import SelectSettings
+from lerobot_sieve.selection.settings import SelectSettings
 
 DEFAULT_KEEP = 0.5
 

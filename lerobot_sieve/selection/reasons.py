@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lerobot_sieve.selection.ranking import Ranking, place_in_group
+from lerobot_sieve.selection.ranking.ranking import Ranking
+from lerobot_sieve.support.arrays import place_in_group
 
 PINNED = "kept by --include_episodes"
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 import torch
 from torch.utils.data import Dataset
 
-from lerobot_sieve.mining.clips import draw_weights
-from lerobot_sieve.mix_columns import ACTION, IS_HUMAN, MASKS, OWN, QUALITY, STATE
-from lerobot_sieve.recipes import DATASET_RECIPE, read_recipe
-from lerobot_sieve.sources.columns import to_numpy
-from lerobot_sieve.sources.store import Store
+from lerobot_sieve.dataset.columns import to_numpy
+from lerobot_sieve.dataset.mix_columns import ACTION, IS_HUMAN, MASKS, OWN, QUALITY, STATE
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, read_recipe
+from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.mixing.clips import draw_weights
 
 Item = dict[str, Any]
 

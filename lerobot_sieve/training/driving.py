@@ -7,9 +7,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.mix_columns import ACTION
-from lerobot_sieve.recipes import DATASET_RECIPE, MANIFEST_FOLDER, read_recipe
+from lerobot_sieve.dataset.mix_columns import ACTION
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, MANIFEST_FOLDER, read_recipe
+from lerobot_sieve.support.errors import SieveError
 
 TWO_FIVE_FINGER_HANDS = 42
 
@@ -38,9 +38,9 @@ class RobotAdapter:
 
     def policy_state(self, joint_values: ArrayLike) -> Tensor:
         """What the policy takes as `observation.state`, from one frame of the robot's state as it was recorded."""
+        from lerobot_sieve.hands.recordings import Recording
         from lerobot_sieve.hands.shared_values import shared_state
         from lerobot_sieve.hands.tracks import tracks_of
-        from lerobot_sieve.sources.recordings import Recording
 
         if self._kinematics is None:
             raise SieveError("This mix was made from stored fingertips, so it has no kinematics to compute them with.")

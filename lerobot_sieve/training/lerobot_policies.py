@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lerobot_sieve.mix_columns import ACTION, STATE
+from lerobot_sieve.dataset.mix_columns import ACTION, STATE
 
 FLOW_POLICIES = ("smolvla", "pi0", "pi05")
 MASKED_POLICIES = ("act", *FLOW_POLICIES)

@@ -11,9 +11,9 @@ from lerobot.datasets import EpisodeAwareSampler, make_train_eval_datasets
 from lerobot.policies import make_policy, make_pre_post_processors
 from lerobot.scripts import lerobot_train
 
-from lerobot_sieve.errors import SieveError
-from lerobot_sieve.mix_columns import ACTION, IS_HUMAN, MASKS, STATE
-from lerobot_sieve.progress import say
+from lerobot_sieve.dataset.mix_columns import ACTION, IS_HUMAN, MASKS, STATE
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.progress import say
 from lerobot_sieve.training.dataset import Item, MixDataset
 from lerobot_sieve.training.lerobot_policies import FLOW_POLICIES, MASKED_POLICIES, PLACEHOLDER_KEYS, apply_masks, widen
 from lerobot_sieve.training.sampler import WeightedSampler

@@ -12,7 +12,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 from xxhash import xxh3_128
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.video.bitstream import NAL_SYNTAXES, Bitstream
 from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, tick_of
 

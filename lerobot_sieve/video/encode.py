@@ -14,7 +14,7 @@ import numpy as np
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.video.clip import Clip
 
 KEYFRAME_INTERVAL = 2  # As lerobot records, so that a trainer's random reads stay cheap.

@@ -9,8 +9,8 @@ from pathlib import Path
 import av
 from av.video.stream import VideoStream
 
-from lerobot_sieve.cache import file_stamp
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.cache import file_stamp
+from lerobot_sieve.support.errors import SieveError
 
 MAX_SIDE = 16384
 # A playlist posing as a video could otherwise make FFmpeg open other files and addresses.

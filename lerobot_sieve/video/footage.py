@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import av
 import numpy as np
 
-from lerobot_sieve.cache import digest, file_stamp
+from lerobot_sieve.support.cache import digest, file_stamp
 from lerobot_sieve.video.clip import Span, read_clip
 from lerobot_sieve.video.pictures import image_frames, to_arrays
 

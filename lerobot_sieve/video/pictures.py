@@ -7,7 +7,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.errors import SieveError
 
 
 def shrunk_size(width: int, height: int, short_side: int | None) -> tuple[int, int]:

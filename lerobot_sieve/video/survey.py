@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lerobot_sieve.cache import digest, file_stamp
-from lerobot_sieve.errors import SieveError
+from lerobot_sieve.support.cache import digest, file_stamp
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.video.bitstream import Bitstream
 from lerobot_sieve.video.files import declared_seconds, naming_failures, open_stream, packets_from, rate_of, tick_of
 

@@ -1,0 +1,48 @@
+"""The flags that say where a dataset comes from and where a result goes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lerobot_sieve.dataset.settings import FORMATS
+from lerobot_sieve.hub.settings import PushSettings
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.settings import Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceFlags(Settings):
+    repo_id: str | None = setting(None, "The dataset's Hub id. Give this or --root.")
+    root: Path | None = setting(None, "The dataset's folder.")
+    revision: str | None = setting(None, "Branch, tag or commit on the Hub. Unset, the version tag that lerobot loads.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.repo_id is None and self.root is None:
+            raise SieveError("Name the dataset with --root=FOLDER or --repo_id=OWNER/NAME.")
+
+    @property
+    def source(self) -> Path | str:
+        from lerobot_sieve.dataset.reading.opening import HubId
+
+        return self.root or HubId(self.repo_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DestinationFlags(PushSettings):
+    new_root: Path | None = setting(None, "A new or empty folder for the result.")
+    format: str = setting("v3.0", "v2.1 is for openpi and Isaac-GR00T.", FORMATS)
+    push_to_hub: bool = setting(False, "Publish the result as --new_repo_id.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.push_to_hub and self.new_repo_id is None:
+            raise SieveError("--push_to_hub=true needs --new_repo_id=OWNER/NAME.")
+        for name, value in self.values_of(PushSettings).items():
+            if name != "new_repo_id" and value != getattr(PushSettings(), name) and not self.push_to_hub:
+                raise SieveError(f"--{name} applies only with --push_to_hub=true.")
+
+
+def required(value: Path | str | None, flag: str, what: str) -> Path:
+    if value is None:
+        raise SieveError(f"Name {what} with --{flag}.")
+    return Path(value)

@@ -1,1 +1,0 @@
-"""The command line: flags in, a verb called, a summary out."""

@@ -1,0 +1,161 @@
+"""A robot dataset, whatever form it came in."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+
+from lerobot_sieve.dataset.columns import IMAGE_TYPE, as_text, from_numpy, single, to_exact_numpy
+from lerobot_sieve.dataset.features import Features
+from lerobot_sieve.dataset.language import LANGUAGE_COLUMNS, conformed_language
+from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.dataset.templates import Template
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.json_types import JsonObject
+from lerobot_sieve.video.clip import Span
+from lerobot_sieve.video.footage import Footage, ImageFootage, VideoFootage
+
+RAGGED = [-1]  # The shape of a list column whose rows differ in length.
+
+
+@dataclass(frozen=True, slots=True)
+class VideoRange:
+    file: str
+    start: float = 0.0
+    end: float | None = None
+    may_be_running_total: bool = False  # Of the whole dataset's seconds, where each file's clock starts again.
+    # These are known once the video has been inspected.
+    shown_at: np.ndarray | None = None  # The time of each row's frame, on the stream's clock.
+    codec: str = ""
+    lead: int = 0  # See Survey.
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    index: int
+    length: int
+    tasks: tuple[str, ...]
+    data_file: str
+    videos: dict[str, VideoRange] = field(default_factory=dict)
+    extras: JsonObject = field(default_factory=dict)
+    # These are known once the episode has been inspected.
+    rows: range | np.ndarray | None = None
+    times: np.ndarray | None = None  # The timestamps of all its recorded rows, if they are not frame_index / fps.
+    rows_without_frames: int = 0  # Recorded at its end, and not counted in `length`.
+
+    @property
+    def task(self) -> str:
+        return self.tasks[0] if self.tasks else ""
+
+    def recorded_times(self, fps: float) -> np.ndarray:
+        """A column that holds one value throughout says nothing of time."""
+        if self.times is None or (len(self.times) > 1 and not np.ptp(self.times)):
+            return np.arange(self.length + self.rows_without_frames) / fps
+        return self.times
+
+    def without_last_row(self) -> "Episode":
+        assert self.rows is not None
+        return replace(
+            self, length=self.length - 1, rows=self.rows[:-1], rows_without_frames=self.rows_without_frames + 1
+        )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    store: Store
+    fps: float
+    features: Features  # All but the standard columns.
+    tasks: dict[int, str]
+    episodes: list[Episode]
+    info: JsonObject = field(default_factory=dict)
+    modality: JsonObject = field(default_factory=dict)
+    data_template: Template | None = None  # Set where a file holds several episodes.
+    broken: dict[int, str] = field(default_factory=dict)
+    inspected_cameras: frozenset[str] = frozenset()
+    listed: list[Episode] = field(default_factory=list)  # Every episode, as the metadata has it.
+    standard_features: Features = field(default_factory=dict)  # As declared.
+
+    @property
+    def robot_type(self) -> str | None:
+        return self.info.get("robot_type")
+
+    @property
+    def video_keys(self) -> list[str]:
+        return [key for key, feature in self.features.items() if feature.dtype == "video"]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.array([episode.length for episode in self.episodes])
+
+    def only(self, indices: Iterable[int]) -> "Dataset":
+        wanted = set(indices)
+        return self.with_episodes([episode for episode in self.episodes if episode.index in wanted])
+
+    def with_episodes(self, episodes: list[Episode]) -> "Dataset":
+        return replace(self, episodes=episodes)
+
+    def without(self, broken: Mapping[int, str]) -> "Dataset":
+        whole = [episode for episode in self.episodes if episode.index not in broken]
+        problems = {**broken, **self.broken}
+        for folder in self.store.folders:  # These become reasons, which get published.
+            problems = {index: problem.replace(f"{folder}{os.sep}", "") for index, problem in problems.items()}
+        return replace(self, episodes=whole, broken=problems)
+
+    def span(self, episode: Episode, camera: str) -> Span:
+        video = episode.videos[camera]
+        assert video.shown_at is not None, "Only inspect_videos knows which frame a row shows."
+        return Span(self.store.path(video.file), episode.length, self.fps, video.shown_at[: episode.length])
+
+    def rows(self, columns: Iterable[str]) -> Iterator[tuple[Episode, pa.Table]]:
+        """Each episode's rows in order, as stored."""
+        names = list(columns)
+        for file, episodes in groupby(self.episodes, key=lambda episode: episode.data_file):
+            table = self.store.table(file, names)
+            for episode in episodes:
+                assert episode.rows is not None
+                if isinstance(episode.rows, range):
+                    yield episode, table.slice(episode.rows.start, episode.length)
+                else:
+                    yield episode, table.take(from_numpy(episode.rows))
+
+    def conformed(self, episode: Episode, name: str, column: pa.ChunkedArray) -> pa.Array | np.ndarray:
+        """A column in the one type that its feature declares. Numbers of one shape come as an array.
+
+        If it has nulls, that array is masked.
+        """
+        feature = self.features[name]
+        if name in LANGUAGE_COLUMNS:
+            return conformed_language(name, column, episode.times, self.fps)
+        if feature.dtype == "binary":
+            return single(column).cast(pa.binary())
+        if feature.dtype == "image":
+            return pa.array([{"bytes": image} for image in self._images(episode, column)], IMAGE_TYPE)
+        if feature.dtype == "string":
+            return as_text(column)
+        if feature.shape == RAGGED:
+            return single(column).cast(pa.list_(pa.from_numpy_dtype(np.dtype(feature.dtype))))
+        if pa.types.is_null(column.type):
+            return np.ma.masked_all((episode.length, *feature.shape), feature.dtype)
+        values = to_exact_numpy(column)
+        if values is None or values.size != episode.length * np.prod(feature.shape):
+            raise SieveError(f"{episode.data_file}: {name} does not have the shape {feature.shape} in every row")
+        return values.astype(feature.dtype, copy=False).reshape(episode.length, *feature.shape)
+
+    def footage(self, camera: str, rows_of: Mapping[int, np.ndarray]) -> Iterator[Footage]:
+        """The given frames of each given episode, in the dataset's order."""
+        chosen = self.only(rows_of)
+        if self.features[camera].dtype == "video":
+            for episode in chosen.episodes:
+                yield VideoFootage(self.span(episode, camera), rows_of[episode.index])
+        else:
+            for episode, table in chosen.rows([camera]):
+                yield ImageFootage(self._images(episode, table[camera].take(from_numpy(rows_of[episode.index]))))
+
+    def _images(self, episode: Episode, column: pa.ChunkedArray) -> list[bytes]:
+        images = column.to_pylist()
+        if not all(image and (image["bytes"] or image["path"]) for image in images):
+            raise SieveError(f"{episode.data_file}: episode {episode.index} lacks an image in some rows")
+        return [image["bytes"] or self.store.path(image["path"]).read_bytes() for image in images]

@@ -1,0 +1,1 @@
+"""Turn any source into a Dataset. Each quirk of a real recording ends here."""

@@ -1,0 +1,80 @@
+"""Turn whatever the user named into a Dataset."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.reading.lerobot import open_lerobot
+from lerobot_sieve.dataset.stores.folder import Origin, Store
+from lerobot_sieve.support.cache import hugging_face_home
+from lerobot_sieve.support.errors import SieveError, abridged
+from lerobot_sieve.support.progress import say
+
+# A path, a Hub id, a LeRobotDataset or a datasets.Dataset. Naming the last two would mean importing them.
+Source = Any
+HUB_ID = re.compile(r"[\w][\w.-]*/[\w.-]+")
+
+
+class HubId(str):
+    """A repo id that is not to be taken for a folder of the same name."""
+
+
+def lerobot_home() -> Path:
+    return Path(os.environ.get("HF_LEROBOT_HOME", hugging_face_home() / "lerobot")).expanduser()
+
+
+def open_store(source: str | Path, revision: str | None = None) -> Store:
+    folder = Path(source).expanduser()
+    if not isinstance(source, HubId) and (folder.exists() or isinstance(source, Path) or not HUB_ID.fullmatch(source)):
+        if not folder.is_dir():
+            raise SieveError(f"{folder} is not a folder. Check the path, or use --repo_id for the Hub.")
+        if revision is not None:
+            raise SieveError("--revision applies to a dataset on the Hub. Leave it out with a folder.")
+        return Store(folder)
+    recorded = lerobot_home() / source
+    if revision is None and (recorded / "meta/info.json").is_file():
+        # The Hub client leaves this folder in a mirror, which may be partial or of any revision.
+        if not (recorded / ".cache/huggingface/download").exists():
+            say(f"Reading {recorded}, as lerobot would. Pass --revision to read the Hub instead.")
+            return Store(recorded, Origin(str(source)))
+        say(
+            f"{recorded} is a download, so the Hub's version is read, as lerobot would. Pass --root to read the folder."
+        )
+    from lerobot_sieve.dataset.stores.hub import HubStore
+
+    return HubStore(str(source), revision, lerobot_home())
+
+
+def open_dataset(
+    source: Source, revision: str | None = None, episode_column: str | None = None, fps: float | None = None
+) -> Dataset:
+    if isinstance(source, str | Path):
+        return open_lerobot(open_store(source, revision))
+    if hasattr(source, "meta") and hasattr(source, "root"):
+        dataset = open_lerobot(Store(Path(source.root), Origin(str(source.repo_id))))
+        return dataset if source.episodes is None else dataset.only(map(int, source.episodes))
+    if hasattr(source, "select_columns") and hasattr(source, "num_rows") and not isinstance(source, dict):
+        from lerobot_sieve.dataset.reading.hugging_face import open_hugging_face
+
+        return open_hugging_face(source, episode_column, fps)
+    kinds = "a folder, a Hub id, a LeRobotDataset or one split of a datasets.Dataset"
+    raise SieveError(f"Cannot read a {type(source).__name__}. Pass {kinds}.")
+
+
+def refuse_broken(dataset: Dataset, skip_broken: bool = False) -> None:
+    """Name every bad file at once."""
+    episodes_with = defaultdict(list)
+    for index, problems in sorted(dataset.broken.items()):
+        for problem in problems.splitlines():
+            episodes_with[problem].append(index)
+    listing = "".join(f"\n  {problem} (episode {abridged(indices)})" for problem, indices in episodes_with.items())
+    if not dataset.episodes:
+        raise SieveError(f"No episode is whole. Repair the dataset, or download it again.{listing}")
+    if dataset.broken and not skip_broken:
+        remedy = "Repair them, or pass --skip_broken=true to go on without them."
+        raise SieveError(f"{len(dataset.broken)} of the episodes cannot be read. {remedy}{listing}")
+    if dataset.broken:
+        say(f"Skipping {len(dataset.broken)} broken episodes:{listing}")

@@ -1,0 +1,82 @@
+"""The splits that a dataset declares, in meta/info.json or meta/splits.json."""
+
+import json
+import re
+import sys
+from collections.abc import Container
+
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.features import words
+from lerobot_sieve.support.errors import SieveError
+
+SPLITS_FILE = "meta/splits.json"
+HELD_OUT_WORDS = {"test", "testing", "val", "valid", "validation", "eval", "evaluation", "dev", "holdout", "heldout"}
+EPISODE_RANGE = re.compile(r"\s*(\d{0,18})\s*:\s*(\d{0,18})\s*")
+Splits = dict[str, Container[int]]
+
+
+def held_out_episodes(dataset: Dataset) -> dict[int, str]:
+    """The episodes that are set aside for testing or validation, each with its split's name."""
+    held_out: dict[int, str] = {}
+    for splits in (_splits_in_info(dataset), _splits_in_file(dataset)):
+        for name, members in splits.items():
+            if words(name) & HELD_OUT_WORDS:
+                held_out |= {episode.index: name for episode in dataset.listed if episode.index in members}
+    is_all_held_out = len(held_out) == len(dataset.listed)  # Then the whole dataset is one split of a larger one.
+    return {} if is_all_held_out else held_out
+
+
+def renumbered_splits(kept: Dataset) -> dict[str, str | list[int]]:
+    """For the subset's meta/info.json. Episodes keep their order, so a range is still a range."""
+    splits = _splits_in_info(kept)
+    if len(splits) == 1 and not held_out_episodes(kept):  # A lone split is often stale, and means every episode.
+        return {name: f"0:{len(kept.episodes)}" for name in splits}
+    renumbered: dict[str, str | list[int]] = {}
+    for name, members in splits.items():
+        if numbers := _new_numbers(kept, members):
+            renumbered[name] = f"{numbers[0]}:{numbers[-1] + 1}" if isinstance(members, range) else numbers
+    return renumbered or {"train": f"0:{len(kept.episodes)}"}
+
+
+def renumbered_splits_file(kept: Dataset) -> bytes | None:
+    """The subset's meta/splits.json, if the source has one that lists episodes."""
+    splits = _splits_in_file(kept)
+    if not splits:
+        return None
+    return json.dumps({name: _new_numbers(kept, members) for name, members in splits.items()}).encode()
+
+
+def _new_numbers(kept: Dataset, members: Container[int]) -> list[int]:
+    return [number for number, episode in enumerate(kept.episodes) if episode.index in members]
+
+
+def _splits_in_info(dataset: Dataset) -> Splits:
+    declared = dataset.info.get("splits")
+    splits = {}
+    for name, stated in declared.items() if isinstance(declared, dict) else ():
+        members = _members(stated)
+        if members is not None:
+            splits[name] = members
+        elif words(name) & HELD_OUT_WORDS:
+            raise SieveError(f'meta/info.json: the split {name} is {stated!r}. Give its episodes as in "40:50".')
+    return splits
+
+
+def _splits_in_file(dataset: Dataset) -> Splits:
+    """A file in any other form is some tool's own, and is left out like the rest of those."""
+    if SPLITS_FILE not in dataset.store.names:
+        return {}
+    try:
+        stated = dataset.store.json(SPLITS_FILE)
+    except SieveError:
+        return {}
+    splits = {name: _members(value) for name, value in stated.items()}
+    return {name: members for name, members in splits.items() if members is not None}
+
+
+def _members(stated: object) -> Container[int] | None:
+    if isinstance(stated, list) and all(type(index) is int for index in stated):
+        return frozenset(stated)
+    if isinstance(stated, str) and (bounds := EPISODE_RANGE.fullmatch(stated)):
+        return range(int(bounds[1] or 0), int(bounds[2] or sys.maxsize))
+    return None

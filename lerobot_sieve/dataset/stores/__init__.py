@@ -1,0 +1,1 @@
+"""Where a dataset's files are: in a folder, or on the Hub."""

@@ -1,0 +1,70 @@
+"""Exact statistics of the rows written. NaN, placeholders and filler are not counted."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from lerobot_sieve.dataset.columns import nulls_as_nan
+from lerobot_sieve.dataset.reading.camera_stats import QUANTILES, Stats
+
+ORDER_STATISTICS = np.array([0, 1, *QUANTILES.values()])[:, None]
+SUMMARY_NAMES = ("min", "max", *QUANTILES, "mean", "std")
+VALUES_PER_PASS = 2**25
+
+
+def summarise(values: np.ndarray) -> np.ndarray:
+    """(rows, width) to (SUMMARY_NAMES, width). A value that is never finite gives NaN."""
+    ordered = np.array(values.T, float, order="C")
+    is_counted = np.isfinite(ordered)
+    counts = is_counted.sum(1)
+    ordered[~is_counted] = np.nan
+    ordered.sort()
+    position = ORDER_STATISTICS * np.maximum(counts - 1, 0)
+    columns = np.arange(len(ordered))
+    below, above = ordered[columns, position.astype(int)], ordered[columns, np.ceil(position).astype(int)]
+    divisor = np.where(counts, counts, np.nan)
+    is_counted = ordered == ordered
+    mean = ordered.sum(1, where=is_counted) / divisor
+    variance = np.square(ordered - mean[:, None]).sum(1, where=is_counted) / divisor
+    return np.vstack([below + (above - below) * (position % 1), mean, np.sqrt(variance)])
+
+
+class ColumnStats:
+    """For each value of a vector. Of a matrix, all but the last axis are pooled, as lerobot does.
+
+    Quantiles need every row, so the rows wait on disk rather than in memory.
+    """
+
+    def __init__(self, folder: Path, first_placeholder: int | None) -> None:
+        self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._first_placeholder = first_placeholder
+        self._summaries: list[np.ndarray] = []
+        self._lengths: list[int] = []
+
+    def add(self, values: np.ndarray, is_human: bool) -> None:
+        self._width = values.shape[-1] if values.ndim > 1 else 1
+        self._dtype = np.result_type(values.dtype, np.float32)  # The smallest that is exact and has a NaN.
+        vectors = nulls_as_nan(values).reshape(-1, self._width).astype(self._dtype)
+        if is_human and self._first_placeholder is not None:
+            vectors[:, self._first_placeholder :] = np.nan
+        self._spool.write(vectors.tobytes())
+        self._summaries.append(summarise(vectors))
+        self._lengths.append(len(values))
+
+    def finish(self) -> tuple[Stats, Stats]:
+        """The dataset's statistics, and those of each episode, stacked."""
+        with self._spool:
+            self._spool.flush()
+            vectors = np.memmap(self._spool, self._dtype, "r").reshape(-1, self._width)
+            step = max(1, VALUES_PER_PASS // len(vectors))
+            passes = [summarise(vectors[:, at : at + step]) for at in range(0, self._width, step)]
+            del vectors  # Windows cannot remove a file that is still mapped.
+        whole = np.nan_to_num(np.hstack(passes))
+        # Readers of v2.1 pool the episodes' statistics. Filling gaps with the dataset's leaves that unchanged.
+        each = np.stack(self._summaries)
+        each = np.where(np.isnan(each), whole, each)
+        total = {name: whole[at] for at, name in enumerate(SUMMARY_NAMES)}
+        stacked = {name: each[:, at] for at, name in enumerate(SUMMARY_NAMES)}
+        lengths = np.array(self._lengths)
+        return total | {"count": lengths.sum(keepdims=True)}, stacked | {"count": lengths[:, None]}

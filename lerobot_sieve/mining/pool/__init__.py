@@ -1,0 +1,1 @@
+"""The indexed human windows: in memory, on disk, and as a corpus changes."""

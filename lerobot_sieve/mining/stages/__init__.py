@@ -1,0 +1,1 @@
+"""The three stages of SiMDex: recall, rank and re-rank."""

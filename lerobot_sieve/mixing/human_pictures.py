@@ -1,0 +1,73 @@
+"""What a human clip shows in each of the robot's cameras: its footage in the head camera, and black in the others."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from lerobot_sieve.dataset.columns import IMAGE_TYPE
+from lerobot_sieve.video.clip import Clip
+from lerobot_sieve.video.encode import ANY_PLAYER_PIXELS, encode_pictures
+
+
+@dataclass(frozen=True)
+class VideoCamera:
+    """Human clips get the codec and the pixel format of the robot's, or lerobot could not merge the files."""
+
+    height: int
+    width: int
+    fps: float
+    codec: str
+    pixel_format: str
+
+    @staticmethod
+    def like(clip: Clip, fps: float) -> "VideoCamera":
+        pixel_format = clip.pixel_format or ANY_PLAYER_PIXELS
+        return VideoCamera(clip.stream.height, clip.stream.width, fps, clip.codec, pixel_format)
+
+    def showing(self, pictures: Iterator[np.ndarray]) -> Clip:
+        return encode_pictures(pictures, self.fps, self.codec, self.pixel_format)
+
+    def blank(self, count: int) -> Clip:
+        return self.showing(repeat(np.zeros((self.height, self.width, 3), np.uint8), count))
+
+
+@dataclass(frozen=True)
+class ImageCamera:
+    """Human images get the channels and the bit depth of the robot's, or a batch of both could not be stacked."""
+
+    height: int
+    width: int
+    mode: str
+
+    @staticmethod
+    def like(images: pa.Array) -> "ImageCamera":
+        image = Image.open(io.BytesIO(images[0]["bytes"].as_py()))
+        return ImageCamera(image.height, image.width, image.mode)
+
+    def showing(self, pictures: Iterator[np.ndarray]) -> pa.Array:
+        return _column([self._encoded(Image.fromarray(picture).convert(self.mode)) for picture in pictures])
+
+    def blank(self, count: int) -> pa.Array:
+        return _column([self._blank_image] * count)
+
+    @cached_property
+    def _blank_image(self) -> bytes:
+        return self._encoded(Image.new(self.mode, (self.width, self.height)))
+
+    def _encoded(self, image: Image.Image) -> bytes:
+        file = io.BytesIO()
+        if self.mode in ("F", "I"):  # PNG holds at most 16 bits a value.
+            image.save(file, "TIFF", compression="tiff_adobe_deflate")
+        else:
+            image.save(file, "PNG", compress_level=1)
+        return file.getvalue()
+
+
+def _column(images: list[bytes]) -> pa.Array:
+    return pa.array([{"bytes": image} for image in images], IMAGE_TYPE)

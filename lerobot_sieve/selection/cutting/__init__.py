@@ -1,0 +1,1 @@
+"""Cut episodes into segments."""

@@ -1,0 +1,1 @@
+"""Find the episodes that went wrong."""

@@ -1,0 +1,1 @@
+"""Put the episodes in order, best first."""

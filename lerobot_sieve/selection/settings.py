@@ -1,0 +1,57 @@
+"""The settings of `select`."""
+
+from dataclasses import dataclass, field
+
+from lerobot_sieve.encoders.settings import EncoderSettings
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.settings import Running, Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget(Settings):
+    keep: float | None = setting(None, "Fraction of the episodes to keep. With no budget given, 0.5.", within=(0, 1))
+    keep_episodes: int | None = setting(None, "Number of episodes to keep.", within=(0, 1e18))
+    keep_frames: float | None = setting(None, "Fraction of the frames to keep.", within=(0, 1))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = {name: value for name, value in self.values_of(Budget).items() if value is not None}
+        if len(given) > 1:
+            raise SieveError(f"Give one budget, not --{' and --'.join(given)}.")
+        if 0 in given.values():
+            raise SieveError(f"--{next(iter(given))}=0 would keep nothing. Give a budget above zero.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperSettings(Settings):
+    """The paper's ablations, for --method=paper."""
+
+    flag_prefix = "--paper."
+
+    primitives: bool = setting(True, "Count exposure to primitives.")
+    transitions: bool = setting(True, "Count exposure to transitions.")
+    weights: str = setting(
+        "patterns", "Divide weights by the number of patterns, or by their mean.", ("patterns", "mean")
+    )
+    pick: str = setting("typical", "Which episodes of a bucket come first.", ("typical", "random", "least_typical"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectSettings(Running, Budget):
+    method: str = setting("sieve", "How to rank the episodes.", ("sieve", "paper", "random", "shortest"))
+    seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
+    episodes: list[int] | None = setting(None, "Choose only among these episodes. Unset, all.")
+    exclude_episodes: list[int] | None = setting(None, "Never keep these episodes.")
+    include_episodes: list[int] | None = setting(None, "Always keep these episodes. They count toward the budget.")
+    camera: str | None = setting(None, "Camera to describe segments by, or none. Unset, one that overlooks the scene.")
+    gripper: list[str] | None = setting(
+        None, "One entry a hand: a name, a column, COLUMN:6 or COLUMN:7-12; or none. Unset, found from the data."
+    )
+    skip_broken: bool = setting(False, "Go on without episodes whose files are broken.")
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    paper: PaperSettings = field(default_factory=PaperSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.paper != PaperSettings() and self.method != "paper":
+            raise SieveError("The --paper.* settings apply only with --method=paper.")

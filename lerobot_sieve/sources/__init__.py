@@ -1,1 +1,0 @@
-"""Adapters that give every format the same small interface. Each quirk of a format ends here."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of robots: settings, errors, the cache, threads and progress."""

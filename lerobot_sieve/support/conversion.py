@@ -1,0 +1,143 @@
+"""Convert what a person gave, as a flag's text or as any Python value, to the type of its setting.
+
+NumPy, torch, pandas and Arrow are recognised by their methods and names, so that `--help` imports none of them.
+"""
+
+import os
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Set
+from numbers import Real
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from lerobot_sieve.support.errors import SieveError
+
+WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "one name", Path: "one path"}
+WANTED_IN_LISTS = {int: "[1,2]", float: "[0.1,0.2]", str: "[left,right]", Path: "[a.urdf,b.urdf]"}
+FLOAT32_DIGITS = 7
+
+
+def required_type(kind: Any) -> Any:
+    """`list[int]` for `list[int] | None`."""
+    if type(None) in get_args(kind):
+        return get_args(kind)[0]
+    return kind
+
+
+def converted(value: object, kind: Any, flag: str) -> object:
+    """`value` as a plain bool, int, float, str or Path, or as a list of them.
+
+    Args:
+        value: Text, a plain value, or a scalar, array or other collection from any library.
+        kind: The setting's annotation, such as `list[int] | None`.
+        flag: The setting's name, for the error.
+    """
+    if value is None and type(None) in get_args(kind):
+        return None
+    kind = required_type(kind)
+    if get_origin(kind) is list:
+        return _to_list(value, get_args(kind)[0], flag)
+    try:
+        return CONVERTERS[kind](_plain(value))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SieveError(f"{flag} takes {WANTED[kind]}, not {_shown(value)}.") from error
+
+
+def _to_list(value: object, kind: type, flag: str) -> list[object]:
+    try:
+        items = [_plain(item) for item in _items(value, kind)]
+        if kind is int and items and all(isinstance(item, bool) for item in items):
+            raise SieveError(f"{flag} takes numbers, not a mask of booleans. Pass numpy.flatnonzero(mask).")
+        return [CONVERTERS[kind](item) for item in items]
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SieveError(f"{flag} takes a list such as {WANTED_IN_LISTS[kind]}, not {_shown(value)}.") from error
+
+
+def _items(value: object, kind: type) -> list[object]:
+    """One value stands for a list of one."""
+    value = _plain(value)
+    if isinstance(value, str):
+        is_one_path = kind is Path and not value.startswith("[")  # A path may hold commas.
+        return [value] if is_one_path else _split(value)
+    if isinstance(value, Set):
+        return sorted(map(_plain, value))  # The recipe must not depend on the order of hashes.
+    if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
+        return list(value)
+    return [value]
+
+
+def _split(text: str) -> list[object]:
+    """`[a,"b, c"]`, with or without the brackets."""
+    import yaml
+
+    bracketed = text if text.startswith("[") else f"[{_to_text(text)}]"
+    try:
+        items = yaml.load(bracketed, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(text) from error
+    return items
+
+
+def _plain(value: Any) -> Any:
+    """An array, a scalar or a device of some library, as Python's own lists, numbers and text."""
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    if type(value).__module__ == "torch" and type(value).__name__ == "device":
+        return str(value)
+    if not hasattr(value, "tolist"):
+        return value
+    plain = value.tolist()
+    if isinstance(plain, float) and not plain.is_integer() and value.dtype.itemsize == 4:
+        # float32(0.7) is 0.69999999, which would keep 3 of 5 episodes where 0.7 keeps 4.
+        return float(f"{plain:.{FLOAT32_DIGITS}g}")
+    return plain
+
+
+def _to_bool(value: object) -> bool:
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if isinstance(value, int) and value in (0, 1):
+        return bool(value)
+    raise ValueError(value)
+
+
+def _to_int(value: object) -> int:
+    if isinstance(value, str | int) and not isinstance(value, bool):
+        return int(value)
+    number = _to_float(value)
+    if not number.is_integer():
+        raise ValueError(value)
+    return int(number)
+
+
+def _to_float(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, str | Real):
+        raise TypeError(value)
+    return float(value)
+
+
+def _to_text(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
+        raise ValueError(value)
+    return value if isinstance(value, str) else str(value)
+
+
+def _to_path(value: object) -> Path:
+    if isinstance(value, int):
+        raise TypeError(value)
+    return Path(_to_text(value))
+
+
+def _shown(value: object) -> str:
+    return " ".join(reprlib.repr(value).split())
+
+
+CONVERTERS: dict[type, Callable[[object], object]] = {
+    bool: _to_bool,
+    int: _to_int,
+    float: _to_float,
+    str: _to_text,
+    Path: _to_path,
+}

@@ -1,0 +1,45 @@
+"""Notes and progress bars, on standard error."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from lerobot_sieve.support.text import printable
+
+T = TypeVar("T")
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+LOG_LINE_SECONDS = 30
+SPEED_WINDOW_SECONDS = 300  # rich's own 30 s can be less than one item takes on a CPU.
+
+
+def say(text: object) -> None:
+    console.print(printable(text, console.file), soft_wrap=True)
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """A bar with the time remaining. A log file gets a line now and then instead."""
+    label = TextColumn("{task.description}", markup=False)
+    bar = Progress(
+        label,
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        speed_estimate_period=SPEED_WINDOW_SECONDS,
+    )
+    with bar:
+        task_id = bar.add_task(printable(description, console.file), total=total)
+        task = bar.tasks[0]
+        last_line = 0.0
+        for item in items:
+            yield item
+            bar.advance(task_id)
+            elapsed = task.elapsed or 0
+            if not console.is_terminal and task.time_remaining and elapsed > last_line + LOG_LINE_SECONDS:
+                last_line = elapsed
+                say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining:.0f} s left")
