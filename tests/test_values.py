@@ -11,6 +11,10 @@ from lerobot.datasets import scores
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 import lerobot_sieve
+from lerobot_sieve.dataset.reading.inspection import whole_episodes
+from lerobot_sieve.dataset.reading.opening import open_dataset
+from lerobot_sieve.dataset.takes import Take
+from lerobot_sieve.dataset.writing.subset import write_subset
 from tests.support import painted
 from tests.support.painted import CAMERA, FPS, LENGTHS, MeanColours, edit_json, edit_table, set_column, v2_rows
 
@@ -177,3 +181,21 @@ def test_stored_camera_statistics_that_cannot_be_true_are_measured_again(v3, tmp
     out = subset(v3, tmp_path / "out")
     stated = json.loads((out / "meta/stats.json").read_text())[CAMERA]["std"]
     assert np.ravel(stated) == pytest.approx(np.std(painted.all_pictures(out), (0, 1, 2)) / 255, abs=0.03)
+
+
+def test_a_take_keeps_only_its_stretches_of_rows_frames_and_scores(v3, tmp_path):
+    def score(episode):
+        return np.arange(LENGTHS[episode]), {"frame": np.arange(LENGTHS[episode])}
+
+    scores.add_scores(LeRobotDataset("me/towels", root=v3), "frame", score, info={})
+    source = whole_episodes(open_dataset(v3), skip_broken=False, cache_dir=None)
+    takes = [Take(source.episodes[1], (range(3, 9), range(20, 25))), Take.whole(source.episodes[2])]
+    (tmp_path / "out").mkdir()
+    write_subset(tmp_path / "out", source, takes, "v3.0", "me/out")
+
+    kept = [*range(3, 9), *range(20, 25)]
+    first, second = painted.expected_contents([1]), painted.expected_contents([2])
+    assert painted.contents(tmp_path / "out") == [first[frame] for frame in kept] + second
+    scored = scores.load_scores(LeRobotDataset("me/out", root=tmp_path / "out"), "frame")
+    assert list(scored["frame"]) == [*kept, *range(LENGTHS[2])]
+    assert "is sound" in lerobot_sieve.verify(tmp_path / "out")

@@ -23,6 +23,8 @@ RAGGED = [-1]  # The shape of a list column whose rows differ in length.
 
 @dataclass(frozen=True, slots=True)
 class VideoRange:
+    """Where the metadata says that an episode lies in one camera's video, in seconds."""
+
     file: str
     start: float = 0.0
     end: float | None = None
@@ -34,7 +36,16 @@ class VideoRange:
 
 
 @dataclass(frozen=True, slots=True)
+class EpisodeId:
+    """Tells an episode from those of any other source, which number theirs from zero too."""
+
+    source: str
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
 class Episode:
+    source: str  # The name of its dataset.
     index: int
     length: int
     tasks: tuple[str, ...]
@@ -45,6 +56,10 @@ class Episode:
     rows: range | np.ndarray | None = None
     times: np.ndarray | None = None  # The timestamps of all its recorded rows, if they are not frame_index / fps.
     rows_without_frames: int = 0  # Recorded at its end, and not counted in `length`.
+
+    @property
+    def id(self) -> EpisodeId:
+        return EpisodeId(self.source, self.index)
 
     @property
     def task(self) -> str:
@@ -65,6 +80,8 @@ class Episode:
 
 @dataclass(frozen=True)
 class Dataset:
+    """As opened it holds only what the metadata says. Inspection corrects that, and sets aside what is broken."""
+
     store: Store
     fps: float
     features: Features  # All but the standard columns.
@@ -73,7 +90,7 @@ class Dataset:
     info: JsonObject = field(default_factory=dict)
     modality: JsonObject = field(default_factory=dict)
     data_template: Template | None = None  # Set where a file holds several episodes.
-    broken: dict[int, str] = field(default_factory=dict)
+    broken: dict[int, str] = field(default_factory=dict)  # What is wrong, by episode index.
     inspected_cameras: frozenset[str] = frozenset()
     listed: list[Episode] = field(default_factory=list)  # Every episode, as the metadata has it.
     standard_features: Features = field(default_factory=dict)  # As declared.
@@ -98,6 +115,7 @@ class Dataset:
         return replace(self, episodes=episodes)
 
     def without(self, broken: Mapping[int, str]) -> "Dataset":
+        """Less these episodes, each given with what is wrong with it."""
         whole = [episode for episode in self.episodes if episode.index not in broken]
         problems = {**broken, **self.broken}
         for folder in self.store.folders:  # These become reasons, which get published.
@@ -155,7 +173,13 @@ class Dataset:
                 yield ImageFootage(self._images(episode, table[camera].take(from_numpy(rows_of[episode.index]))))
 
     def _images(self, episode: Episode, column: pa.ChunkedArray) -> list[bytes]:
-        images = column.to_pylist()
-        if not all(image and (image["bytes"] or image["path"]) for image in images):
-            raise SieveError(f"{episode.data_file}: episode {episode.index} lacks an image in some rows")
-        return [image["bytes"] or self.store.path(image["path"]).read_bytes() for image in images]
+        """Each row's image file, whether the row holds it or names it."""
+        files = []
+        for image in column.to_pylist():
+            if image and image["bytes"]:
+                files.append(image["bytes"])
+            elif image and image["path"]:
+                files.append(self.store.path(image["path"]).read_bytes())
+            else:
+                raise SieveError(f"{episode.data_file}: episode {episode.index} lacks an image in some rows")
+        return files

@@ -4,15 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
+from lerobot_sieve.dataset.modality import value_groups
 from lerobot_sieve.support.errors import unknown_name
 from lerobot_sieve.support.json_types import JsonObject
 
 FEATURE_KEYS = ("dtype", "shape", "names", "info", "video_info")
 UNKNOWN_SIZE = -1
 NUMERIC_DTYPES = ("float", "int", "uint", "bool")
-MAX_MOTION_WIDTH = 512
+MAX_MOTION_WIDTH = 512  # A humanoid has under a hundred joints. A column as wide as this holds an embedding or a scan.
 BODY_WORDS = {
     "joint",
     "joints",
@@ -106,57 +107,59 @@ class Channel:
     group: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.column}:{self.position}" + (f" ({self.name or self.group})" if self.name or self.group else "")
+        label = self.name or self.group
+        place = f"{self.column}:{self.position}"
+        return f"{place} ({label})" if label else place
+
+
+class MotionColumns(NamedTuple):
+    states: list[str]
+    actions: list[str]
 
 
 def words(text: str) -> set[str]:
+    """Of a name in snake_case, camelCase or dotted.form."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)}
 
 
-def channels_of(column: str, features: Features, modality: dict[str, Any]) -> list[Channel]:
-    width, groups = features[column].width, dict[int, str]()
-    for _, group, key, part in modality_parts(modality, features):
-        if key == column:
-            groups |= dict.fromkeys(range(width)[part], group)
-    names = features[column].value_names
-    return [Channel(column, at, names[at] if names else None, groups.get(at)) for at in range(width)]
+def channels_of(column: str, features: Features, modality: JsonObject) -> list[Channel]:
+    positions = range(features[column].width)
+    group_at: dict[int, str] = {}
+    for group in value_groups(modality):
+        if group.column == column:
+            group_at |= dict.fromkeys(positions[group.positions], group.name)
+    name_at = dict(enumerate(features[column].value_names or ()))
+    return [Channel(column, position, name_at.get(position), group_at.get(position)) for position in positions]
 
 
-def modality_parts(modality: dict[str, Any], features: Features) -> list[tuple[str, str, str, slice]]:
-    """(state or action, group, column, positions) for each entry of GR00T's modality.json."""
-    parts = []
-    for kind, usual in (("state", "observation.state"), ("action", "action")):
-        for group, entry in modality.get(kind, {}).items():
-            column = entry.get("original_key") or usual
-            if column in features:
-                parts.append((kind, group, column, slice(int(entry["start"]), int(entry["end"]))))
-    return parts
-
-
-def motion_columns(features: Features, modality: dict[str, Any]) -> tuple[list[str], list[str]]:
+def motion_columns(features: Features, modality: JsonObject) -> MotionColumns:
     """The columns that hold the robot's own state, and those that hold its actions."""
-    found: dict[str, list[str]] = {"state": [], "action": []}
-    declared = {column: kind for kind, _, column, _ in modality_parts(modality, features)}
+    declared_kinds = {group.column: group.kind for group in value_groups(modality)}
+    found = MotionColumns(states=[], actions=[])
     for column, feature in features.items():
-        said = words(column)
         if not feature.dtype.startswith(NUMERIC_DTYPES) or not 0 < feature.width <= MAX_MOTION_WIDTH:
             continue
-        if column in declared:
-            found[declared[column]].append(column)
-        elif _is_not_motion(column, feature.dtype):
-            continue
-        elif said & {"action", "actions", "command"}:
-            found["action"].append(column)
-        elif said & {"state", "states"} or said & BODY_WORDS:
-            found["state"].append(column)
-    return found["state"], found["action"]
+        kind = declared_kinds.get(column) or _kind_by_name(column, feature.dtype)
+        if kind == "state":
+            found.states.append(column)
+        elif kind == "action":
+            found.actions.append(column)
+    return found
 
 
-def _is_not_motion(column: str, dtype: str) -> bool:
-    """Rates and whole numbers count only as commands, or as a gripper."""
-    said, is_command = words(column), column.startswith("action")
+def _kind_by_name(column: str, dtype: str) -> str | None:
+    said = words(column)
+    if said & (NOT_MOTION_WORDS | FORCE_WORDS):
+        return None
+    # Rates and whole numbers count only as commands, or as a gripper.
     is_label = not dtype.startswith("float") and "gripper" not in said
-    return bool(said & (NOT_MOTION_WORDS | FORCE_WORDS)) or (not is_command and (is_label or bool(said & RATE_WORDS)))
+    if (is_label or said & RATE_WORDS) and not column.startswith("action"):
+        return None
+    if said & {"action", "actions", "command"}:
+        return "action"
+    if said & ({"state", "states"} | BODY_WORDS):
+        return "state"
+    return None
 
 
 def camera_keys(features: Features) -> list[str]:
@@ -172,14 +175,19 @@ def choose_camera(features: Features, asked: str | None) -> str | None:
     """A colour camera that overlooks the scene, since one on a wrist sees little of the task."""
     cameras = camera_keys(features)
     if asked is None:
-
-        def demerits(key: str) -> tuple[bool, ...]:
-            return is_depth(key, features[key]), bool(words(key) & ON_THE_ARM_WORDS), not words(key) & OVERVIEW_WORDS
-
-        return min(cameras, key=demerits, default=None)
+        return min(cameras, key=lambda key: _drawbacks(key, features[key]), default=None)
     if asked.lower() == "none":
         return None
-    matches = [key for key in cameras if key == asked] or [key for key in cameras if key.endswith(f".{asked}")]
+    if asked in cameras:
+        return asked
+    matches = [key for key in cameras if key.endswith(f".{asked}")]
     if len(matches) != 1:
         raise unknown_name("--camera", asked, [*cameras, "none"])
     return matches[0]
+
+
+def _drawbacks(key: str, camera: Feature) -> tuple[bool, bool, bool]:
+    """The worst first."""
+    is_on_the_arm = bool(words(key) & ON_THE_ARM_WORDS)
+    is_overview = bool(words(key) & OVERVIEW_WORDS)
+    return is_depth(key, camera), is_on_the_arm, not is_overview

@@ -1,12 +1,12 @@
 """lerobot's two language columns. Its annotator lets pyarrow infer their types, so these differ from file to file."""
 
 import json
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.dataset.columns import Column, single
+from lerobot_sieve.support.json_types import JsonObject
 
 PERSISTENT = "language_persistent"
 EVENTS = "language_events"
@@ -35,7 +35,7 @@ def conformed_language(name: str, column: Column, row_times: np.ndarray | None, 
         return values
     rows = []
     last_stored = None
-    entries: list[dict[str, Any]] = []
+    entries: list[JsonObject] = []
     for stored in values:
         if last_stored is None or not stored.equals(last_stored):  # Persistent entries repeat in every row.
             entries = [_conformed_entry(entry, row_times, fps) for entry in stored.as_py() or []]
@@ -44,7 +44,7 @@ def conformed_language(name: str, column: Column, row_times: np.ndarray | None, 
     return pa.array(rows, language_type(name, pa.string())).cast(language_type(name))
 
 
-def _conformed_entry(entry: dict[str, Any], row_times: np.ndarray | None, fps: float) -> dict[str, Any]:
+def _conformed_entry(entry: JsonObject, row_times: np.ndarray | None, fps: float) -> JsonObject:
     if entry.get("tool_calls"):
         calls = [call if isinstance(call, str) else json.dumps(call) for call in entry["tool_calls"]]
         entry = entry | {"tool_calls": calls}

@@ -33,7 +33,8 @@ def renumbered_splits(kept: Dataset) -> dict[str, str | list[int]]:
         return {name: f"0:{len(kept.episodes)}" for name in splits}
     renumbered: dict[str, str | list[int]] = {}
     for name, members in splits.items():
-        if numbers := _new_numbers(kept, members):
+        numbers = _new_numbers(kept, members)
+        if numbers:
             renumbered[name] = f"{numbers[0]}:{numbers[-1] + 1}" if isinstance(members, range) else numbers
     return renumbered or {"train": f"0:{len(kept.episodes)}"}
 
@@ -52,8 +53,10 @@ def _new_numbers(kept: Dataset, members: Container[int]) -> list[int]:
 
 def _splits_in_info(dataset: Dataset) -> Splits:
     declared = dataset.info.get("splits")
+    if not isinstance(declared, dict):
+        return {}
     splits = {}
-    for name, stated in declared.items() if isinstance(declared, dict) else ():
+    for name, stated in declared.items():
         members = _members(stated)
         if members is not None:
             splits[name] = members
@@ -77,6 +80,7 @@ def _splits_in_file(dataset: Dataset) -> Splits:
 def _members(stated: object) -> Container[int] | None:
     if isinstance(stated, list) and all(type(index) is int for index in stated):
         return frozenset(stated)
-    if isinstance(stated, str) and (bounds := EPISODE_RANGE.fullmatch(stated)):
+    bounds = EPISODE_RANGE.fullmatch(str(stated))
+    if bounds:
         return range(int(bounds[1] or 0), int(bounds[2] or sys.maxsize))
     return None

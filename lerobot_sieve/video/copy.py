@@ -1,11 +1,11 @@
 """Join clips into one mp4 by copying their packets onto an exact frame grid that starts at zero."""
 
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
 
+from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.video.clip import Clip
 from lerobot_sieve.video.encode import frame_rate
 
@@ -57,7 +57,7 @@ class VideoFile:
         self._container.close()
 
 
-def declared_facts(clip: Clip, fps: float) -> dict[str, Any]:
+def declared_facts(clip: Clip, fps: float) -> JsonObject:
     """What `info.json` says of a camera's video."""
     codec = clip.stream.codec_context
     facts = {"height": codec.height, "width": codec.width, "codec": clip.codec, "fps": fps}

@@ -12,7 +12,7 @@ from av.video.stream import VideoStream
 from lerobot_sieve.support.cache import file_stamp
 from lerobot_sieve.support.errors import SieveError
 
-MAX_SIDE = 16384
+MAX_SIDE = 16384  # Twice 8K video. A larger size in a header is damage, and decoding it would fill the memory.
 # A playlist posing as a video could otherwise make FFmpeg open other files and addresses.
 OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file", "probesize": "32"}
 
@@ -38,7 +38,8 @@ def open_stream(path: Path) -> VideoStream:
         stream = container.streams.video[0]
         if max(stream.width, stream.height) > MAX_SIDE:
             raise SieveError(f"{path} is {stream.width}x{stream.height}, past the limit of {MAX_SIDE} pixels a side")
-        _last_opened.stamp, _last_opened.stream = stamp, stream
+        _last_opened.stream = stream
+        _last_opened.stamp = stamp
     return _last_opened.stream
 
 
@@ -58,7 +59,7 @@ def declared_seconds(stream: VideoStream) -> float:
 
 
 def packets_from(stream: VideoStream, seconds: float) -> Iterator[av.Packet]:
-    """Packets in decoding order, from a keyframe at or before this time."""
+    """Packets in decoding order, from a keyframe at or before this time, which counts from the stream's start."""
     container = _container_of(stream)
     container.seek((stream.start_time or 0) + int(seconds / tick_of(stream)), stream=stream)
     for packet in container.demux(stream):

@@ -11,7 +11,9 @@ from lerobot_sieve.support.errors import SieveError
 
 
 def shrunk_size(width: int, height: int, short_side: int | None) -> tuple[int, int]:
-    scale = min(1.0, (short_side or np.inf) / min(width, height))
+    if short_side is None or short_side >= min(width, height):
+        return width, height
+    scale = short_side / min(width, height)
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
@@ -43,7 +45,8 @@ def stored_pixels(data: bytes, mode: str | None = None) -> np.ndarray:
 
 def centre_crop(pictures: np.ndarray, height: int, width: int) -> np.ndarray:
     """Crop (..., H, W, 3)."""
-    top, left = (pictures.shape[-3] - height) // 2, (pictures.shape[-2] - width) // 2
+    top = (pictures.shape[-3] - height) // 2
+    left = (pictures.shape[-2] - width) // 2
     return pictures[..., top : top + height, left : left + width, :]
 
 
@@ -52,8 +55,10 @@ def fitted(frames: Iterable[av.VideoFrame], height: int, width: int) -> Iterator
     reformatter = VideoReformatter()
     for frame in frames:
         scale = max(height / frame.height, width / frame.width)
-        size = max(width, round(frame.width * scale)), max(height, round(frame.height * scale))
-        yield centre_crop(reformatter.reformat(frame, *size, "rgb24").to_ndarray(), height, width)
+        scaled_width = max(width, round(frame.width * scale))
+        scaled_height = max(height, round(frame.height * scale))
+        scaled = reformatter.reformat(frame, scaled_width, scaled_height, "rgb24")
+        yield centre_crop(scaled.to_ndarray(), height, width)
 
 
 def shrunk_like_torchvision(picture: np.ndarray, short_side: int) -> np.ndarray:
@@ -61,7 +66,8 @@ def shrunk_like_torchvision(picture: np.ndarray, short_side: int) -> np.ndarray:
     from PIL import Image
 
     height, width, _ = picture.shape
-    if (short := min(height, width)) <= short_side:
+    short = min(height, width)
+    if short <= short_side:
         return picture
     size = width * short_side // short, height * short_side // short
     return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR))

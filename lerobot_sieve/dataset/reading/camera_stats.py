@@ -1,49 +1,64 @@
 """The statistics that a source stores of each episode's cameras."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.episodes import Dataset, EpisodeId
 from lerobot_sieve.dataset.features import Feature, camera_keys
-from lerobot_sieve.dataset.reading.lerobot import episode_tables
+from lerobot_sieve.dataset.paths import episode_tables
+from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.support.errors import SieveError
 
 Stats = dict[str, np.ndarray]
 MOMENTS = ("min", "max", "mean", "std", "count")
 QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
-ROUNDING = 1e-4
+ROUNDING = 1e-4  # Stored statistics were often summed in float32.
 
 
-def stored_camera_stats(dataset: Dataset) -> dict[tuple[int, str], Stats]:
+@dataclass(frozen=True)
+class _Entry:
+    episode: object
+    camera: str
+    stored: object  # As read, so it may be anything.
+
+
+def stored_camera_stats(dataset: Dataset) -> dict[tuple[EpisodeId, str], Stats]:
     """By episode and camera. What is absent or cannot be true is left for the writer to measure."""
     cameras = camera_keys(dataset.features)
-    wanted = {episode.index for episode in dataset.episodes}
+    if not cameras or not dataset.info:
+        return {}
+    ids: dict[object, EpisodeId] = {episode.index: episode.id for episode in dataset.episodes}
+    entries = _v3_entries if dataset.data_template else _v2_entries
     found = {}
     try:
-        for index, camera, stored in _stored(dataset, cameras) if cameras else ():
-            if index in wanted and (stats := _believable(stored, dataset.features[camera])):
-                found[index, camera] = stats
+        for entry in entries(dataset.store, cameras):
+            stats = entry.episode in ids and _believable(entry.stored, dataset.features[entry.camera])
+            if stats:
+                found[ids[entry.episode], entry.camera] = stats
     except SieveError:
         return {}
     return found
 
 
-def _stored(dataset: Dataset, cameras: list[str]) -> Iterator[tuple[Any, str, Any]]:
-    store = dataset.store
+def _v3_entries(store: Store, cameras: list[str]) -> Iterator[_Entry]:
     names = (*MOMENTS, *QUANTILES)
-    if dataset.data_template and dataset.info:
-        columns = ["episode_index", *(f"stats/{camera}/{name}" for camera in cameras for name in names)]
-        for file in episode_tables(store):
-            for row in store.table(file, columns).to_pylist():
-                for camera in cameras:
-                    yield row["episode_index"], camera, {name: row.get(f"stats/{camera}/{name}") for name in names}
-    elif "meta/episodes_stats.jsonl" in store.names:
-        for record in store.json_lines("meta/episodes_stats.jsonl"):
-            by_column = record.get("stats")
-            for camera in cameras if isinstance(by_column, dict) else ():
-                yield record.get("episode_index"), camera, record["stats"].get(camera)
+    columns = [f"stats/{camera}/{name}" for camera, name in product(cameras, names)]
+    for file in episode_tables(store):
+        rows = store.table(file, ["episode_index", *columns]).to_pylist()
+        for row, camera in product(rows, cameras):
+            yield _Entry(row["episode_index"], camera, {name: row.get(f"stats/{camera}/{name}") for name in names})
+
+
+def _v2_entries(store: Store, cameras: list[str]) -> Iterator[_Entry]:
+    if "meta/episodes_stats.jsonl" not in store.names:
+        return
+    for line, camera in product(store.json_lines("meta/episodes_stats.jsonl"), cameras):
+        if isinstance(line.get("stats"), dict):
+            yield _Entry(line.get("episode_index"), camera, line["stats"].get(camera))
 
 
 def _believable(stored: Any, feature: Feature) -> Stats | None:

@@ -120,12 +120,15 @@ class FrameMatcher:
         room = np.arange(self._frame_from(claim.start), limit)
         if later is not None and later.start > claim.start:
             room = room[room < self._frame_from(later.start)]
-        if len(frames := self._only_reading(claim, room, limit)):
+        frames = self._only_reading(claim, room, limit)
+        if len(frames):
             return Match(frames)
         problem = self._problem(claim, room)
         rows = len(claim.row_times)
-        if rows > 1 and len(frames := self._only_reading(replace(claim, row_times=claim.row_times[:-1]), room, limit)):
-            return Match(frames, problem, OffByOne.LAST_ROW_HAS_NO_FRAME)
+        if rows > 1:
+            frames = self._only_reading(replace(claim, row_times=claim.row_times[:-1]), room, limit)
+            if len(frames):
+                return Match(frames, problem, OffByOne.LAST_ROW_HAS_NO_FRAME)
         if len(room) == rows + 1 and not self._lacks_first_rows(claim) and self._pairs_in_order(claim, room[:-1]):
             return Match(room[:-1], problem, OffByOne.LAST_FRAME_HAS_NO_ROW)
         return Match(room[:0], problem)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
 from lerobot_sieve.dataset.columns import nulls_as_nan
-from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.episodes import Dataset, Episode
 from lerobot_sieve.dataset.features import Channel, channels_of, motion_columns
 
 
@@ -16,6 +17,7 @@ class Motion:
     starts: np.ndarray  # (episodes + 1,)
     channels: list[Channel]
     is_action: np.ndarray  # (channels,)
+    # The names of each column that has several, but not one for each value. The last column comes first.
     miscounted_names: dict[str, list[str]] = field(default_factory=dict)
 
     def by_episode(self, values: np.ndarray) -> list[np.ndarray]:
@@ -27,28 +29,48 @@ def read_motion(dataset: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, Mo
     states, actions = motion_columns(dataset.features, dataset.modality)
     names = list(dict.fromkeys([*states, *actions, *also]))
     channels = [channel for name in names for channel in channels_of(name, dataset.features, dataset.modality)]
-    edges = np.cumsum([0, *(dataset.features[name].width for name in names)])
     values = np.empty((sum(episode.length for episode in dataset.episodes), len(channels)), np.float32)
-    starts, broken = [0], {}
+    starts = [0]
+    broken = {}
     for episode, table in dataset.rows(names):
-        block = values[starts[-1] : starts[-1] + episode.length]
-        for name, start, end in zip(names, edges, edges[1:], strict=False):
-            column_values = nulls_as_nan(dataset.conformed(episode, name, table[name]))
-            block[:, start:end] = np.reshape(column_values, (episode.length, -1))
-        if np.isfinite(block).all():
+        block = values[starts[-1] : starts[-1] + episode.length]  # A broken episode's is overwritten by the next.
+        _fill(block, dataset, episode, table, names)
+        is_finite = np.isfinite(block)
+        if is_finite.all():
             starts.append(starts[-1] + episode.length)
         else:
-            column = channels[np.flatnonzero(~np.isfinite(block).all(0))[0]].column
+            column = channels[is_finite.all(0).argmin()].column
             broken[episode.index] = f"{episode.data_file}: {column} has NaN or infinity in episode {episode.index}"
-    is_action = np.array([channel.column in actions for channel in channels], bool)
-    unplaced = {
-        name: dataset.features[name].listed_names for name in reversed(names) if not dataset.features[name].value_names
-    }
-    miscounted = {name: listed for name, listed in unplaced.items() if len(listed) > 1}
-    return dataset.without(broken), Motion(values[: starts[-1]], np.array(starts), channels, is_action, miscounted)
+    motion = Motion(
+        values=values[: starts[-1]],
+        starts=np.array(starts),
+        channels=channels,
+        is_action=np.array([channel.column in actions for channel in channels], bool),
+        miscounted_names=_miscounted_names(dataset, names),
+    )
+    return dataset.without(broken), motion
 
 
 def non_finite_motion(dataset: Dataset) -> dict[int, str]:
     """The episodes with NaN or infinity in their state or action. This is a ValueCheck."""
     checked, _ = read_motion(dataset)
     return checked.broken
+
+
+def _fill(block: np.ndarray, dataset: Dataset, episode: Episode, table: pa.Table, names: list[str]) -> None:
+    """With these columns side by side."""
+    first_channel = 0
+    for name in names:
+        values = nulls_as_nan(dataset.conformed(episode, name, table[name]))
+        width = dataset.features[name].width
+        block[:, first_channel : first_channel + width] = np.reshape(values, (episode.length, -1))
+        first_channel += width
+
+
+def _miscounted_names(dataset: Dataset, columns: list[str]) -> dict[str, list[str]]:
+    miscounted = {}
+    for column in reversed(columns):
+        feature = dataset.features[column]
+        if feature.value_names is None and len(feature.listed_names) > 1:
+            miscounted[column] = feature.listed_names
+    return miscounted

@@ -21,7 +21,9 @@ def task_columns(dataset: Dataset) -> list[str]:
         if feature.dtype.startswith(("int", "uint")) and (name in declared or POINTER_NAME.fullmatch(name))
     ]
     task_numbers = list(dataset.tasks)
-    for _, table in dataset.rows(candidates) if candidates else ():
+    if not candidates:
+        return []
+    for _, table in dataset.rows(candidates):
         candidates = [name for name in candidates if _all_among(to_numpy(table[name]), task_numbers)]
     return candidates
 

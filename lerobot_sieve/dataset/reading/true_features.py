@@ -1,6 +1,7 @@
 """Correct the declared features by what the files hold."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from math import prod
 
@@ -9,71 +10,113 @@ import numpy as np
 from lerobot_sieve.dataset.episodes import RAGGED, Dataset
 from lerobot_sieve.dataset.features import Feature, Features, motion_columns
 from lerobot_sieve.dataset.language import LANGUAGE_COLUMNS
+from lerobot_sieve.dataset.reading.scans import ColumnType, Scan
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.video.pictures import stored_pixels
 
-Layout = tuple[str, tuple[int, ...]]  # A column's dtype and shape.
-# Two of these are only seen in files: "json" is a type that lerobot lacks, and "null" a column with no value at all.
+# Columns of one kind can be converted to one type. Any dtype that is not here is a number's.
 KINDS = {"image": "image", "string": "text", "json": "text", "language": "text", "binary": "bytes", "null": "null"}
 AXIS_NAMES = ("height", "width", "channels")
 
 
-def kind_of(dtype: str) -> str:
-    return KINDS.get(dtype, "number")
-
-
-def true_features(dataset: Dataset, filled: dict[str, dict[str, Layout]]) -> Features:
-    """`filled` gives the columns of each file that has rows."""
+def true_features(dataset: Dataset, scans: dict[str, Scan]) -> Features:
+    """Each column gets the type that most files give it. One that cannot be kept is named."""
+    filled = {file: scan for file, scan in scans.items() if scan.row_count}
     if not filled:
         return dataset.features
-    seen: dict[str, Counter[Layout]] = defaultdict(Counter)
-    for layouts in filled.values():
-        for name, layout in layouts.items():
-            if layout[0] != "null":
-                seen[name][layout] += 1
+    seen = _types_by_column(filled.values())
+    states, actions = motion_columns(dataset.features, dataset.modality)
     features: Features = {}
     for name in dict.fromkeys([*dataset.features, *seen]):
         declared = dataset.features.get(name)
         if declared and declared.dtype == "video":
             features[name] = declared
-        elif name in LANGUAGE_COLUMNS and name in seen:
+        elif name not in seen:
+            say(f"Leaving out the column {name}: it has no values.")
+        elif name in LANGUAGE_COLUMNS:
             features[name] = Feature("language")
-        elif name not in seen or (not declared and not all(name in layouts for layouts in filled.values())):
-            say(
-                f"Leaving out the column {name}: "
-                + ("only some files have it." if name in seen else "it has no values.")
-            )
+        elif not declared and not all(name in scan.types for scan in filled.values()):
+            say(f"Leaving out the column {name}: only some files have it.")
         else:
-            features[name] = _true_feature(name, declared, seen[name])
-            if features[name].dtype == "image":
-                file = next(file for file, layouts in filled.items() if layouts.get(name, ("",))[0] == "image")
-                features[name] = _with_image_shape(dataset, name, file, declared or features[name])
-    for name in (name for group in motion_columns(dataset.features, dataset.modality) for name in group):
-        if name in features and features[name].shape == RAGGED != dataset.features[name].shape:
-            # Motion has one width, so the files that differ are broken rather than the column ragged.
-            shapes = [shape for (_, shape), _ in seen[name].most_common() if list(shape) != RAGGED]
-            features[name] = replace(dataset.features[name], dtype=features[name].dtype)
-            if shapes and features[name].width not in map(prod, shapes):
-                features[name] = replace(features[name], shape=list(shapes[0]), names=None)
+            feature = _true_feature(name, declared, seen[name])
+            if feature.dtype == "image":
+                file = next(file for file, scan in filled.items() if scan.types.get(name) == ColumnType("image"))
+                feature = _with_image_shape(dataset, name, file, declared or feature)
+            elif declared and name in (*states, *actions):
+                feature = _of_one_width(feature, declared, seen[name])
+            features[name] = feature
     return features
 
 
-def _true_feature(name: str, declared: Feature | None, layouts: Counter[Layout]) -> Feature:
-    dtype, shape = layouts.most_common(1)[0][0]
-    if dtype == "json":
+def check_columns(file: str, scan: Scan, features: Features) -> None:
+    """Raises SieveError if the file lacks a column, or has one that cannot be converted to its feature."""
+    for name, feature in features.items():
+        if feature.dtype == "video" or name in LANGUAGE_COLUMNS:  # An annotator may have visited only some files.
+            continue
+        if name not in scan.types:
+            raise SieveError(f"{file} lacks the column {name}")
+        stored = scan.types[name]
+        if not _fits(stored, feature):
+            raise SieveError(
+                f"{file}: {name} is {stored.dtype} {list(stored.shape)}, not {feature.dtype} {feature.shape}"
+            )
+
+
+def _fits(stored: ColumnType, feature: Feature) -> bool:
+    if stored.dtype == "null":
+        return feature.dtype != "image"
+    kind = _kind_of(stored.dtype)
+    if kind != _kind_of(feature.dtype):
+        return False
+    return kind != "number" or feature.shape == RAGGED or prod(stored.shape) == feature.width
+
+
+def _kind_of(dtype: str) -> str:
+    return KINDS.get(dtype, "number")
+
+
+def _types_by_column(scans: Iterable[Scan]) -> dict[str, Counter[ColumnType]]:
+    """How many files give each column each type."""
+    seen: dict[str, Counter[ColumnType]] = defaultdict(Counter)
+    for scan in scans:
+        for name, stored in scan.types.items():
+            if stored.dtype != "null":
+                seen[name][stored] += 1
+    return seen
+
+
+def _true_feature(name: str, declared: Feature | None, types: Counter[ColumnType]) -> Feature:
+    [(common, _)] = types.most_common(1)
+    if common.dtype == "json":
         say(f"The column {name} becomes JSON text, since lerobot has no type for it.")
-        dtype = "string"
-    if kind_of(dtype) == "number":
-        numeric = [layout for layout in layouts if kind_of(layout[0]) == "number"]
-        dtype = np.result_type(*(layout[0] for layout in numeric)).name
-        shapes = {layout[1] for layout in numeric}
-        shape = tuple(RAGGED) if len(shapes) > 1 and all(len(shape) == 1 for shape in shapes) else shape
+        common = ColumnType("string")
+    elif _kind_of(common.dtype) == "number":
+        common = _holding_all_numbers(common, types)
     if declared is None:
-        return Feature(dtype, list(shape))
-    feature = replace(declared, dtype=dtype, shape=list(shape))
-    if feature.shape != declared.shape and dtype != "image" and feature.value_names is None:
-        return replace(feature, names=None)
-    return feature
+        return Feature(common.dtype, list(common.shape))
+    feature = replace(declared, dtype=common.dtype, shape=list(common.shape))
+    has_stale_names = feature.shape != declared.shape and feature.value_names is None
+    return replace(feature, names=None) if has_stale_names else feature
+
+
+def _holding_all_numbers(common: ColumnType, types: Iterable[ColumnType]) -> ColumnType:
+    numeric = [stored for stored in types if _kind_of(stored.dtype) == "number"]
+    dtype = np.result_type(*(stored.dtype for stored in numeric)).name
+    shapes = {stored.shape for stored in numeric}
+    if len(shapes) > 1 and all(len(shape) == 1 for shape in shapes):
+        return ColumnType(dtype, tuple(RAGGED))
+    return ColumnType(dtype, common.shape)
+
+
+def _of_one_width(feature: Feature, declared: Feature, types: Counter[ColumnType]) -> Feature:
+    """A state or an action has one width, so the files that differ are broken rather than the column ragged."""
+    if feature.shape != RAGGED or declared.shape == RAGGED:
+        return feature
+    shapes = [stored.shape for stored, _ in types.most_common() if not stored.is_ragged]
+    if shapes and declared.width not in map(prod, shapes):
+        return replace(declared, dtype=feature.dtype, shape=list(shapes[0]), names=None)
+    return replace(declared, dtype=feature.dtype)
 
 
 def _with_image_shape(dataset: Dataset, name: str, file: str, declared: Feature) -> Feature:

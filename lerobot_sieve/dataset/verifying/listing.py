@@ -7,7 +7,7 @@ from typing import Any
 
 from lerobot_sieve.dataset.features import Feature, Features, motion_columns
 from lerobot_sieve.dataset.mix_columns import ACTION, OWN, STATE
-from lerobot_sieve.dataset.reading.lerobot import episode_tables
+from lerobot_sieve.dataset.paths import episode_tables
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.templates import Template

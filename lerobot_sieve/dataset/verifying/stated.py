@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from lerobot_sieve.dataset.columns import to_numpy
-from lerobot_sieve.dataset.reading.lerobot import episode_tables
+from lerobot_sieve.dataset.paths import episode_tables
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.verifying.listing import Listing
 from lerobot_sieve.support.errors import SieveError, abridged

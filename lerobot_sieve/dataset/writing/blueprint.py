@@ -1,13 +1,13 @@
 """What the writer is given."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.dataset.features import Features
 from lerobot_sieve.dataset.reading.camera_stats import Stats
+from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.video.clip import Clip
 
 
@@ -17,7 +17,7 @@ class Blueprint:
     features: Features  # The writer makes the standard columns, so they need not be here.
     tasks: list[str]
     episode_count: int
-    info: dict[str, Any] = field(default_factory=dict)  # robot_type, and the like.
+    info: JsonObject = field(default_factory=dict)  # robot_type, and the like.
     files: dict[str, bytes] = field(default_factory=dict)
     # For each column that human episodes cannot fill, the position from which their values are placeholders.
     placeholders: dict[str, int] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class OutgoingEpisode:
     columns: dict[str, np.ndarray | pa.Array]
     clips: dict[str, Clip]  # Each stands alone.
     camera_stats: dict[str, Stats]  # Cameras that show filler have none.
-    extras: dict[str, Any] = field(default_factory=dict)
+    extras: JsonObject = field(default_factory=dict)
     is_human: bool = False
     filed_under: tuple[str, ...] = ()  # Listed before its own tasks.
     source_timestamps: np.ndarray | None = None  # If its rows were not on the frame grid.

@@ -1,12 +1,12 @@
 """Statistics of pictures, by channel, in the form that lerobot gives its own."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from lerobot_sieve.dataset.reading.camera_stats import MOMENTS, QUANTILES, Stats
-from lerobot_sieve.dataset.writing.stats import SUMMARY_NAMES, summarise
+from lerobot_sieve.dataset.writing.stats import SUMMARY_NAMES, FinishedStats, summarise
+from lerobot_sieve.support.json_types import JsonObject
 
 MEASURED_SIDE = 96  # lerobot thins pictures to about 150 pixels before it measures them.
 QUANTILE_LEVELS = 256  # One for each value of a colour.
@@ -27,13 +27,14 @@ def picture_stats(pictures: Iterable[np.ndarray], white: float = 255) -> Stats:
     return stats | {"count": np.array([len(thinned)])}
 
 
-def depth_of_codes(codes: np.ndarray, camera_info: dict[str, Any]) -> np.ndarray:
+def depth_of_codes(codes: np.ndarray, camera_info: JsonObject) -> np.ndarray:
     """A frame of depth video, in the unit that the camera's statistics have."""
-    nearest, furthest, shift, is_logarithmic = (
-        default if camera_info.get(key) is None else camera_info[key] for key, default in DEPTH_DEFAULTS.items()
-    )
+    packing = DEPTH_DEFAULTS | {key: value for key, value in camera_info.items() if value is not None}
+    nearest = packing["video.depth_min"]
+    furthest = packing["video.depth_max"]
+    shift = packing["video.shift"]
     share = codes / DEPTH_CODES
-    if is_logarithmic:
+    if packing["video.use_log"]:
         metres = (nearest + shift) * ((furthest + shift) / (nearest + shift)) ** share - shift
     else:
         metres = nearest + share * (furthest - nearest)
@@ -45,11 +46,9 @@ def with_quantiles(stored: Stats, measured: Stats) -> Stats:
     return stored | {name: measured[name].clip(stored["min"], stored["max"]) for name in QUANTILES}
 
 
-def pooled_camera_stats(episodes: list[Stats | None]) -> tuple[Stats, Stats] | None:
-    """As ColumnStats.finish gives them, or None if no episode has any."""
+def pooled_camera_stats(episodes: list[Stats | None]) -> FinishedStats:
+    """An episode whose camera shows filler has None, but not all do."""
     real = [stats for stats in episodes if stats]
-    if not real:
-        return None
     names = (*MOMENTS, *QUANTILES)
     stacked = {name: np.stack([stats[name] for stats in real]) for name in names}
     shares = (stacked["count"] / stacked["count"].sum())[..., None, None]
@@ -59,7 +58,7 @@ def pooled_camera_stats(episodes: list[Stats | None]) -> tuple[Stats, Stats] | N
     total |= _pooled_quantiles(stacked, shares.ravel())
     for_filler = total | {"count": np.array([1])}  # Pooling this in changes nothing.
     each = {name: np.stack([(stats or for_filler)[name] for stats in episodes]) for name in names}
-    return total | {"count": stacked["count"].sum(0)}, each
+    return FinishedStats(total | {"count": stacked["count"].sum(0)}, each)
 
 
 def _pooled_quantiles(stacked: Stats, shares: np.ndarray) -> Stats:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.dataset.columns import from_numpy, from_text_lists, from_texts, table_of
+from lerobot_sieve.dataset.paths import V2_DATA, V2_VIDEO, V3_DATA, V3_VIDEO
 from lerobot_sieve.dataset.reading.camera_stats import MOMENTS, Stats
-from lerobot_sieve.dataset.reading.lerobot import V2_DATA, V2_VIDEO, V3_DATA, V3_VIDEO
 from lerobot_sieve.dataset.templates import Template
+from lerobot_sieve.support.json_types import JsonObject
 
+# These three are lerobot's defaults.
 FILES_PER_CHUNK = 1000
-MAX_DATA_MB, MAX_VIDEO_MB = 100, 200
+MAX_DATA_MB = 100
+MAX_VIDEO_MB = 200
 MAX_VIDEO_SECONDS = 1000  # Later than this, float32 cannot place a frame within the reader's tolerance.
 # What pandas needs to take the text as the index.
 TASKS_AS_INDEX = {
@@ -37,7 +42,7 @@ class Placed:
     length: int
     file_number: int
     first_frame: int  # Within those files.
-    extras: dict[str, Any]
+    extras: JsonObject
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Layout:
     data_path: str
     video_path: str
     shares_files: bool
-    write_metadata: Callable[[Path, Contents], dict[str, Any]]  # Gives its own entries of info.json.
+    write_metadata: Callable[[Path, Contents], JsonObject]  # Gives its own entries of info.json.
 
     def file(self, number: int, camera: str | None = None) -> str:
         chunk, within = divmod(number, FILES_PER_CHUNK)
@@ -62,13 +67,19 @@ class Layout:
         return template.fill(chunk_index=chunk, file_index=within, episode_index=number, video_key=camera or "")
 
 
-def _write_v3_metadata(meta: Path, contents: Contents) -> dict[str, Any]:
+def _write_v3_metadata(meta: Path, contents: Contents) -> JsonObject:
     tasks = table_of({"task_index": np.arange(len(contents.tasks)), "task": from_texts(contents.tasks)})
     pq.write_table(tasks.replace_schema_metadata({"pandas": json.dumps(TASKS_AS_INDEX)}), meta / "tasks.parquet")
+    (meta / "episodes/chunk-000").mkdir(parents=True)
+    pq.write_table(_episode_table(contents), meta / "episodes/chunk-000/file-000.parquet")
+    return {"data_files_size_in_mb": MAX_DATA_MB, "video_files_size_in_mb": MAX_VIDEO_MB}
 
+
+def _episode_table(contents: Contents) -> pa.Table:
     episodes = contents.episodes
-    lengths, numbers, firsts = np.array([(e.length, e.file_number, e.first_frame) for e in episodes]).T
-    chunks, files = np.divmod(numbers, FILES_PER_CHUNK)
+    lengths = np.array([episode.length for episode in episodes])
+    first_frames = np.array([episode.first_frame for episode in episodes])
+    chunks, files = np.divmod([episode.file_number for episode in episodes], FILES_PER_CHUNK)
     columns: dict[str, pa.Array | np.ndarray] = {
         "episode_index": np.arange(len(episodes)),
         "tasks": from_text_lists([episode.tasks for episode in episodes]),
@@ -78,52 +89,59 @@ def _write_v3_metadata(meta: Path, contents: Contents) -> dict[str, Any]:
         "dataset_from_index": np.cumsum(lengths) - lengths,
         "dataset_to_index": np.cumsum(lengths),
     }
-    for key in contents.video_keys:
-        columns[f"videos/{key}/chunk_index"], columns[f"videos/{key}/file_index"] = chunks, files
-        columns[f"videos/{key}/from_timestamp"] = firsts / contents.fps
-        columns[f"videos/{key}/to_timestamp"] = (firsts + lengths) / contents.fps
+    for camera in contents.video_keys:
+        columns[f"videos/{camera}/chunk_index"] = chunks
+        columns[f"videos/{camera}/file_index"] = files
+        # From counts of frames, since summed seconds drift past the reader's tolerance.
+        columns[f"videos/{camera}/from_timestamp"] = first_frames / contents.fps
+        columns[f"videos/{camera}/to_timestamp"] = (first_frames + lengths) / contents.fps
     for key, stats in contents.episode_stats.items():
-        columns |= {f"stats/{key}/{name}": from_numpy(values, unwrap=False) for name, values in stats.items()}
-    columns["meta/episodes/chunk_index"] = columns["meta/episodes/file_index"] = np.zeros_like(lengths)
-    for name in dict.fromkeys(name for episode in episodes for name in episode.extras):
+        for name, values in stats.items():
+            columns[f"stats/{key}/{name}"] = from_numpy(values, unwrap=False)
+    columns["meta/episodes/chunk_index"] = np.zeros_like(lengths)
+    columns["meta/episodes/file_index"] = np.zeros_like(lengths)
+    for name in dict.fromkeys(chain.from_iterable(episode.extras for episode in episodes)):
         columns[name] = _extra_column([episode.extras.get(name) for episode in episodes])
-    (meta / "episodes/chunk-000").mkdir(parents=True)
-    pq.write_table(table_of(columns), meta / "episodes/chunk-000/file-000.parquet")
-    return {"data_files_size_in_mb": MAX_DATA_MB, "video_files_size_in_mb": MAX_VIDEO_MB}
+    return table_of(columns)
 
 
 def _extra_column(values: list[Any]) -> pa.Array | np.ndarray:
+    """JSON lines can mix types, and hold what parquet cannot. Such a field becomes JSON text."""
     if all(type(value) is int and abs(value) < 2**63 for value in values):
-        return np.array(values)
+        return np.array(values)  # The usual case, for which pyarrow would import pandas.
     try:
         column = pa.array(values)
         pq.write_table(pa.table({"values": column}), pa.BufferOutputStream())
-    except (pa.ArrowException, OverflowError):  # JSON lines can mix types, and hold what parquet cannot.
+    except (pa.ArrowException, OverflowError):
         return from_texts([json.dumps(value, ensure_ascii=False) for value in values])
     return column
 
 
-def _write_v2_metadata(meta: Path, contents: Contents) -> dict[str, Any]:
-    def write(name: str, records: Iterable[dict[str, Any]]) -> None:
-        with (meta / name).open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(record, default=str) + "\n" for record in records)
+def _write_v2_metadata(meta: Path, contents: Contents) -> JsonObject:
+    count = len(contents.episodes)
+    tasks = ({"task_index": index, "task": task} for index, task in enumerate(contents.tasks))
+    _write_lines(meta / "tasks.jsonl", tasks)
+    _write_lines(meta / "episodes.jsonl", (_v2_entry(contents, index) for index in range(count)))
+    _write_lines(meta / "episodes_stats.jsonl", (_v2_stats(contents, index) for index in range(count)))
+    return {"total_videos": count * len(contents.video_keys), "total_chunks": ceil(count / FILES_PER_CHUNK)}
 
-    def stats_of(index: int) -> dict[str, Any]:
-        return {
-            key: {name: stats[name][index].tolist() for name in MOMENTS}
-            for key, stats in contents.episode_stats.items()
-        }
 
-    numbered = list(enumerate(contents.episodes))
-    write("tasks.jsonl", ({"task_index": index, "task": task} for index, task in enumerate(contents.tasks)))
-    write(
-        "episodes.jsonl", ({"episode_index": i, "tasks": e.tasks, "length": e.length, **e.extras} for i, e in numbered)
-    )
-    write("episodes_stats.jsonl", ({"episode_index": index, "stats": stats_of(index)} for index, _ in numbered))
-    return {
-        "total_videos": len(numbered) * len(contents.video_keys),
-        "total_chunks": -(-len(numbered) // FILES_PER_CHUNK),
-    }
+def _v2_entry(contents: Contents, index: int) -> JsonObject:
+    episode = contents.episodes[index]
+    return {"episode_index": index, "tasks": episode.tasks, "length": episode.length, **episode.extras}
+
+
+def _v2_stats(contents: Contents, index: int) -> JsonObject:
+    by_column = {}
+    for key, stats in contents.episode_stats.items():
+        by_column[key] = {name: stats[name][index].tolist() for name in MOMENTS}
+    return {"episode_index": index, "stats": by_column}
+
+
+def _write_lines(path: Path, records: Iterable[JsonObject]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for record in records:
+            file.write(json.dumps(record, default=str) + "\n")
 
 
 LAYOUTS = {

@@ -3,6 +3,9 @@
 import io
 import json
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +14,29 @@ import pyarrow.parquet as pq
 
 from lerobot_sieve.dataset.columns import from_numpy, to_numpy
 from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
 
 SCORE_FILE = re.compile(r"scores/[^/]+\.parquet")
 IDENTITY_KEY = b"lerobot.scores.dataset"
-KEY_COLUMNS = ("index", "episode_index", "frame_index")
 
 
-def renumbered_scores(kept: Dataset, repo_id: str) -> dict[str, bytes]:
+@dataclass(frozen=True)
+class _Keys:
+    """Which frame each row of a score file is about."""
+
+    indices: np.ndarray
+    episodes: np.ndarray
+    frames: np.ndarray
+
+
+def renumbered_scores(source: Dataset, takes: list[Take], repo_id: str) -> dict[str, bytes]:
     """The subset's score files, by name. lerobot reads them only in a dataset that is opened as `repo_id`."""
     files = {}
-    for name in sorted(filter(SCORE_FILE.fullmatch, kept.store.names)):
+    for name in sorted(filter(SCORE_FILE.fullmatch, source.store.names)):
         try:
-            files[name] = _renumbered(kept.store.table(name), kept, repo_id)
+            files[name] = _renumbered(source.store.table(name), source, takes, repo_id)
         except SieveError as error:
             say(f"Leaving out {name}: {error}.")
     if files:
@@ -38,44 +50,62 @@ def scores_for_repo(path: Path, repo_id: str) -> bytes:
     return _with_identity(table, {"repo_id": repo_id})
 
 
-def _renumbered(table: pa.Table, kept: Dataset, repo_id: str) -> bytes:
-    keys = [to_numpy(table[name]) if name in table.column_names else None for name in KEY_COLUMNS]
-    indices, episodes, frames = keys
-    if indices is None or episodes is None or frames is None or IDENTITY_KEY not in (table.schema.metadata or {}):
+def _renumbered(table: pa.Table, source: Dataset, takes: list[Take], repo_id: str) -> bytes:
+    old = _keys_of(table)
+    first_rows = _first_rows(source)
+    _check_against_source(old, source, first_rows)
+
+    # For each of the subset's rows: its index in the source, its episode, and its frame.
+    source_indices = np.concatenate([first_rows[take.episode.index] + take.positions for take in takes])
+    episodes = np.repeat(np.arange(len(takes)), [take.length for take in takes])
+    frames = np.concatenate([np.arange(take.length) for take in takes])
+
+    _, scored_rows, new_indices = np.intersect1d(old.indices, source_indices, return_indices=True)
+    table = table.take(from_numpy(scored_rows))
+    new_keys = {"index": new_indices, "episode_index": episodes[new_indices], "frame_index": frames[new_indices]}
+    for name, values in new_keys.items():
+        table = table.set_column(table.column_names.index(name), name, from_numpy(values.astype(np.int64)))
+    identity = {"repo_id": repo_id, "revision": None, "total_episodes": len(takes), "total_frames": len(frames)}
+    return _with_identity(table, identity)
+
+
+def _keys_of(table: pa.Table) -> _Keys:
+    return _Keys(_key_column(table, "index"), _key_column(table, "episode_index"), _key_column(table, "frame_index"))
+
+
+def _key_column(table: pa.Table, name: str) -> np.ndarray:
+    values = to_numpy(table[name]) if name in table.column_names else None
+    if values is None or IDENTITY_KEY not in (table.schema.metadata or {}):
         raise SieveError("it is not one of lerobot's score files")
-    if not _fits_the_source(kept, indices, episodes, frames):
+    return values
+
+
+def _first_rows(source: Dataset) -> dict[int, int]:
+    """The index of each listed episode's first row."""
+    starts = accumulate((episode.length for episode in source.listed), initial=0)
+    return {episode.index: start for episode, start in zip(source.listed, starts, strict=False)}
+
+
+def _check_against_source(keys: _Keys, source: Dataset, first_rows: dict[int, int]) -> None:
+    """The check that lerobot makes: each row's index is that of its frame."""
+    listed = np.array(list(first_rows))
+    lengths = np.array([episode.length for episode in source.listed])
+    places = np.searchsorted(listed, keys.episodes).clip(max=len(listed) - 1)
+    is_a_frame = (listed[places] == keys.episodes) & (keys.frames >= 0) & (keys.frames < lengths[places])
+    has_its_index = keys.indices == np.array(list(first_rows.values()))[places] + keys.frames
+    if not (is_a_frame & has_its_index).all():
         raise SieveError("it no longer matches the source's episodes")
 
-    kept_indices = np.array([episode.index for episode in kept.episodes])
-    new_episodes = np.searchsorted(kept_indices, episodes).clip(max=len(kept_indices) - 1)
-    is_kept = (kept_indices[new_episodes] == episodes) & (frames < kept.lengths[new_episodes])
-    new_indices = (np.cumsum(kept.lengths) - kept.lengths)[new_episodes] + frames
-    for name, values in (("index", new_indices), ("episode_index", new_episodes)):
-        table = table.set_column(table.column_names.index(name), name, from_numpy(values.astype(np.int64)))
-    rows = np.flatnonzero(is_kept)
-    table = table.take(from_numpy(rows[np.argsort(new_indices[rows])]))
-    totals = {"total_episodes": len(kept.episodes), "total_frames": int(kept.lengths.sum())}
-    return _with_identity(table, {"repo_id": repo_id, "revision": None, **totals})
 
-
-def _fits_the_source(dataset: Dataset, indices: np.ndarray, episodes: np.ndarray, frames: np.ndarray) -> bool:
-    """The check that lerobot makes: each row's index is that of its frame."""
-    listed = np.array([episode.index for episode in dataset.listed])
-    lengths = np.array([episode.length for episode in dataset.listed])
-    places = np.searchsorted(listed, episodes).clip(max=len(listed) - 1)
-    is_a_frame = (listed[places] == episodes) & (frames >= 0) & (frames < lengths[places])
-    return bool((is_a_frame & (indices == (np.cumsum(lengths) - lengths)[places] + frames)).all())
-
-
-def _with_identity(table: pa.Table, changes: dict[str, object]) -> bytes:
+def _with_identity(table: pa.Table, changes: Mapping[str, object]) -> bytes:
     """lerobot's merge_scores needs one row group for each episode."""
     metadata = table.schema.metadata
     try:
-        identity = json.loads(metadata[IDENTITY_KEY]) | changes
+        identity = {**json.loads(metadata[IDENTITY_KEY]), **changes}
     except (ValueError, TypeError) as error:
         raise SieveError("it does not say which dataset it belongs to") from error
     table = table.replace_schema_metadata(metadata | {IDENTITY_KEY: json.dumps(identity, sort_keys=True)})
-    _, starts, counts = np.unique(to_numpy(table["episode_index"]), return_index=True, return_counts=True)  # type: ignore[call-overload]
+    _, starts, counts = np.unique(_key_column(table, "episode_index"), return_index=True, return_counts=True)
     file = io.BytesIO()
     with pq.ParquetWriter(file, table.schema) as writer:
         for start, count in zip(starts, counts, strict=True):

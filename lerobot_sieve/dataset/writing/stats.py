@@ -1,6 +1,7 @@
 """Exact statistics of the rows written. NaN, placeholders and filler are not counted."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,24 +11,33 @@ from lerobot_sieve.dataset.reading.camera_stats import QUANTILES, Stats
 
 ORDER_STATISTICS = np.array([0, 1, *QUANTILES.values()])[:, None]
 SUMMARY_NAMES = ("min", "max", *QUANTILES, "mean", "std")
-VALUES_PER_PASS = 2**25
+VALUES_PER_PASS = 2**25  # 256 MB as float64, which bounds the memory that sorting takes.
+
+
+@dataclass(frozen=True)
+class FinishedStats:
+    of_dataset: Stats
+    of_episodes: Stats  # Stacked along a first axis.
 
 
 def summarise(values: np.ndarray) -> np.ndarray:
     """(rows, width) to (SUMMARY_NAMES, width). A value that is never finite gives NaN."""
     ordered = np.array(values.T, float, order="C")
-    is_counted = np.isfinite(ordered)
+    ordered[np.isinf(ordered)] = np.nan
+    ordered.sort()  # NaN goes last.
+    is_counted = ~np.isnan(ordered)
     counts = is_counted.sum(1)
-    ordered[~is_counted] = np.nan
-    ordered.sort()
-    position = ORDER_STATISTICS * np.maximum(counts - 1, 0)
-    columns = np.arange(len(ordered))
-    below, above = ordered[columns, position.astype(int)], ordered[columns, np.ceil(position).astype(int)]
+
+    places = ORDER_STATISTICS * np.maximum(counts - 1, 0)
+    each_column = np.arange(len(ordered))
+    below = ordered[each_column, places.astype(int)]
+    above = ordered[each_column, np.ceil(places).astype(int)]
+    order_statistics = below + (above - below) * (places % 1)
+
     divisor = np.where(counts, counts, np.nan)
-    is_counted = ordered == ordered
     mean = ordered.sum(1, where=is_counted) / divisor
     variance = np.square(ordered - mean[:, None]).sum(1, where=is_counted) / divisor
-    return np.vstack([below + (above - below) * (position % 1), mean, np.sqrt(variance)])
+    return np.vstack([order_statistics, mean, np.sqrt(variance)])
 
 
 class ColumnStats:
@@ -52,8 +62,7 @@ class ColumnStats:
         self._summaries.append(summarise(vectors))
         self._lengths.append(len(values))
 
-    def finish(self) -> tuple[Stats, Stats]:
-        """The dataset's statistics, and those of each episode, stacked."""
+    def finish(self) -> FinishedStats:
         with self._spool:
             self._spool.flush()
             vectors = np.memmap(self._spool, self._dtype, "r").reshape(-1, self._width)
@@ -67,4 +76,4 @@ class ColumnStats:
         total = {name: whole[at] for at, name in enumerate(SUMMARY_NAMES)}
         stacked = {name: each[:, at] for at, name in enumerate(SUMMARY_NAMES)}
         lengths = np.array(self._lengths)
-        return total | {"count": lengths.sum(keepdims=True)}, stacked | {"count": lengths[:, None]}
+        return FinishedStats(total | {"count": lengths.sum(keepdims=True)}, stacked | {"count": lengths[:, None]})

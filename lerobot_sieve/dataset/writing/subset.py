@@ -1,7 +1,6 @@
 """Write some of a dataset's episodes as a dataset of their own."""
 
 from pathlib import Path
-from typing import Any
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.reading.side_files import carried_files
@@ -11,17 +10,21 @@ from lerobot_sieve.dataset.writing.blueprint import Blueprint
 from lerobot_sieve.dataset.writing.scores import SCORE_FILE, renumbered_scores
 from lerobot_sieve.dataset.writing.source_episodes import SourceEpisodes
 from lerobot_sieve.dataset.writing.writer import write_dataset
+from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.progress import say
 
 WRITTEN_ANEW = ("codebase_version", "fps", "features", "splits", "data_path", "video_path", "storage_format")
 COUNTS_AND_SIZES = ("total_", "chunks_size", "data_files_size", "video_files_size")
 
 
-def write_subset(folder: Path, kept: Dataset, takes: list[Take], version: str, repo_id: str) -> None:
-    episodes = SourceEpisodes(kept, takes)
+def write_subset(folder: Path, source: Dataset, takes: list[Take], version: str, repo_id: str) -> None:
+    """`source` has been inspected, and `takes` are of its episodes, in their order."""
+    episodes = SourceEpisodes(source, takes)
+    kept = episodes.dataset
     info = inherited_info(kept, version) | {"splits": renumbered_splits(kept)}
-    files = renumbered_scores(kept, repo_id)
-    if splits := renumbered_splits_file(kept):
+    files = renumbered_scores(kept, takes, repo_id)
+    splits = renumbered_splits_file(kept)
+    if splits:
         files[SPLITS_FILE] = splits
     files |= carried_files(kept, renumbered=[*files, *filter(SCORE_FILE.fullmatch, kept.store.names)])
     blueprint = Blueprint(
@@ -30,7 +33,7 @@ def write_subset(folder: Path, kept: Dataset, takes: list[Take], version: str, r
     write_dataset(folder, blueprint, episodes, version)
 
 
-def inherited_info(dataset: Dataset, version: str) -> dict[str, Any]:
+def inherited_info(dataset: Dataset, version: str) -> JsonObject:
     """Other keys are named and left behind: lerobot drops them too, and they tend to hold the recorder's own paths."""
     keys = ("robot_type", "tools") if version == "v3.0" else ("robot_type",)
     left_out = [

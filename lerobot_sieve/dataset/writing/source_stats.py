@@ -1,0 +1,53 @@
+"""The statistics of a source episode's cameras: as the source stores them, or else measured on a few frames."""
+
+import numpy as np
+import pyarrow as pa
+
+from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.features import Feature
+from lerobot_sieve.dataset.reading.camera_stats import QUANTILES, Stats, stored_camera_stats
+from lerobot_sieve.dataset.takes import Take
+from lerobot_sieve.dataset.writing.camera_stats import depth_of_codes, picture_stats, with_quantiles
+from lerobot_sieve.video.clip import Clip
+from lerobot_sieve.video.pictures import image_frames, stored_pixels, to_arrays
+
+# About this many frames are measured in all, and one to eight of each episode. lerobot samples 100 of a short episode,
+# but decoding as many would take longer than the rest of writing does.
+MEASURED_FRAMES = 400
+MAX_MEASURED_FRAMES_AN_EPISODE = 8
+
+
+class CameraStats:
+    def __init__(self, dataset: Dataset, takes: list[Take]) -> None:
+        whole = [take.episode for take in takes if take.is_whole]  # What is stored is not true of a part.
+        self._stored = stored_camera_stats(dataset.with_episodes(whole))
+        self._features = dataset.features
+        self._frames_an_episode = np.clip(MEASURED_FRAMES // len(takes), 1, MAX_MEASURED_FRAMES_AN_EPISODE)
+
+    def of(self, episode: Episode, camera: str, pictures: Clip | pa.Array) -> Stats:
+        stored = self._stored.get((episode.id, camera))
+        if stored and QUANTILES.keys() <= stored.keys():
+            return stored
+        rows = np.unique(np.linspace(0, episode.length - 1, self._frames_an_episode).astype(int))
+        if isinstance(pictures, Clip):
+            measured = _of_video(pictures, rows, self._features[camera])
+        else:
+            measured = _of_images(pictures, rows, self._features[camera])
+        return with_quantiles(stored, measured) if stored else measured
+
+
+def _of_video(clip: Clip, rows: np.ndarray, camera: Feature) -> Stats:
+    frames = clip.frames(rows)
+    if camera.is_depth_map:
+        depths = (depth_of_codes(codes, camera.info) for codes in to_arrays(frames, pixels="gray12le"))
+        return picture_stats(depths, white=1)
+    return picture_stats(to_arrays(frames, pixels="gray" if camera.channel_count == 1 else "rgb24"))
+
+
+def _of_images(column: pa.Array, rows: np.ndarray, camera: Feature) -> Stats:
+    images = [column[row]["bytes"].as_py() for row in rows.tolist()]
+    if camera.channel_count != 1:
+        return picture_stats(to_arrays(image_frames(images)))
+    pictures = [stored_pixels(image) for image in images]
+    is_depth = pictures[0].dtype != np.uint8
+    return picture_stats(pictures, white=1 if is_depth else 255)
