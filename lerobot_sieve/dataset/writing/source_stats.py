@@ -15,6 +15,7 @@ from lerobot_sieve.video.pictures import image_frames, stored_pixels, to_arrays
 # but decoding as many would take longer than the rest of writing does.
 MEASURED_FRAMES = 400
 MAX_MEASURED_FRAMES_AN_EPISODE = 8
+FRAMES_FOR_QUANTILES = 2  # Where only those are lacking. No trainer of lerobot's normalises pictures by them.
 
 
 class CameraStats:
@@ -28,7 +29,8 @@ class CameraStats:
         stored = self._stored.get((episode.id, camera))
         if stored and QUANTILES.keys() <= stored.keys():
             return stored
-        rows = np.unique(np.linspace(0, episode.length - 1, self._frames_an_episode).astype(int))
+        count = min(self._frames_an_episode, FRAMES_FOR_QUANTILES) if stored else self._frames_an_episode
+        rows = np.unique(np.linspace(0, episode.length - 1, count).astype(int))
         if isinstance(pictures, Clip):
             measured = _of_video(pictures, rows, self._features[camera])
         else:
