@@ -7,6 +7,7 @@ TINY_ACT = [
     "--policy.n_vae_encoder_layers=1",
     "--policy.chunk_size=8",
     "--policy.n_action_steps=8",
+    "--trackio.enable=false",  # With a Hub token, lerobot would log to a Space.
     "--steps=2",
     "--batch_size=4",
     "--num_workers=0",
