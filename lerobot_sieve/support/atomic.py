@@ -1,4 +1,4 @@
-"""Make a folder appear whole or not at all.
+"""Make a folder or a file appear whole or not at all.
 
 A new folder is written beside its place, and renamed. An empty folder that exists cannot be replaced: it may be a
 mount point or a shell's working directory, and Windows renames nothing over another. So its contents are written
@@ -15,8 +15,11 @@ from uuid import uuid4
 from lerobot_sieve.support.errors import SieveError, abridged
 
 WORKSPACE = ".lerobot-sieve.partial"
+# In a workspace:
+LOCK = "lock"
 CONTENTS = "contents"
 JOURNAL = "moving.json"  # Lists the contents, from just before the first is moved up.
+JOURNAL_DRAFT = f"{JOURNAL}.partial"
 # Readers take a folder for a dataset by meta/info.json, and for a result of mining by recipe.json.
 MOVED_LAST = ("meta", "recipe.json")
 # What Linux, macOS and Windows put in a fresh volume, or in a folder that has been looked at.
@@ -33,8 +36,11 @@ SYSTEM_ENTRIES = {
 
 
 def check_apart(folder: Path, sources: Iterable[Path], flag: str) -> None:
+    """Refuse a folder that lies in a source or holds one. `flag` names the folder in the error."""
+    real_folder = folder.resolve()
     for source in sources:
-        if folder.resolve().is_relative_to(source.resolve()) or source.resolve().is_relative_to(folder.resolve()):
+        real_source = source.resolve()
+        if real_folder.is_relative_to(real_source) or real_source.is_relative_to(real_folder):
             raise SieveError(
                 f"{flag}: {folder} overlaps {source}, which is never written to. Choose a folder outside it."
             )
@@ -55,6 +61,7 @@ def check_destination(folder: Path, sources: Iterable[Path], flag: str) -> Path:
 
 @contextmanager
 def exclusively(lock_file: Path, what: Path) -> Iterator[None]:
+    """Hold the lock for the block, or refuse at once because another run is writing `what`."""
     from filelock import FileLock, Timeout
 
     try:
@@ -63,6 +70,18 @@ def exclusively(lock_file: Path, what: Path) -> Iterator[None]:
         raise SieveError(f"Another run is writing {what}. Wait for it, or choose another folder.") from error
     with lock:
         yield
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path`. The file written there replaces `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{uuid4().hex}")
+    try:
+        yield unfinished
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -91,30 +110,40 @@ def _workspace(folder: Path) -> Iterator[Path]:
         workspace = folder.with_name(f".{folder.name}.partial")
     workspace.mkdir(parents=True, exist_ok=True)
     try:
-        with exclusively(workspace / "lock", folder):
+        with exclusively(workspace / LOCK, folder):
             _clear(workspace, folder)
             try:
                 yield workspace
             finally:
                 _clear(workspace, folder)
                 with suppress(OSError):  # Windows cannot delete a held lock. There, releasing it does.
-                    (workspace / "lock").unlink()
+                    (workspace / LOCK).unlink()
     finally:
         with suppress(OSError):  # It is not empty if another run holds the lock.
             workspace.rmdir()
 
 
 def _move_up(workspace: Path, folder: Path, flag: str) -> None:
-    contents = workspace / CONTENTS
-    entries = sorted(contents.iterdir(), key=lambda entry: (entry.name in MOVED_LAST, entry.name))
-    if taken := [entry.name for entry in entries if (folder / entry.name).exists()]:
+    entries = sorted((workspace / CONTENTS).iterdir(), key=_moving_order)
+    taken = [entry.name for entry in entries if (folder / entry.name).exists()]
+    if taken:
         raise SieveError(f"{flag}: {abridged(taken)} appeared in {folder} during this run. Choose a new folder.")
-    names = [name for entry in entries for name in _names_under(entry)]
-    draft = workspace / f"{JOURNAL}.partial"
-    draft.write_text(json.dumps(names), encoding="utf-8")
-    draft.replace(workspace / JOURNAL)
+    _write_journal(workspace, entries)
     for entry in entries:
         entry.rename(folder / entry.name)
+
+
+def _moving_order(entry: Path) -> tuple[bool, str]:
+    return entry.name in MOVED_LAST, entry.name
+
+
+def _write_journal(workspace: Path, entries: list[Path]) -> None:
+    names = []
+    for entry in entries:
+        names.extend(_names_under(entry))
+    draft = workspace / JOURNAL_DRAFT
+    draft.write_text(json.dumps(names), encoding="utf-8")
+    draft.replace(workspace / JOURNAL)
 
 
 def _clear(workspace: Path, folder: Path) -> None:
@@ -122,21 +151,30 @@ def _clear(workspace: Path, folder: Path) -> None:
     for entry in _half_moved(workspace, folder):
         entry.rename(workspace / CONTENTS / entry.name)
     (workspace / JOURNAL).unlink(missing_ok=True)
-    (workspace / f"{JOURNAL}.partial").unlink(missing_ok=True)
+    (workspace / JOURNAL_DRAFT).unlink(missing_ok=True)
     shutil.rmtree(workspace / CONTENTS, ignore_errors=True)
 
 
 def _half_moved(workspace: Path, folder: Path) -> list[Path]:
     """What a run had moved up when it stopped short. An entry that holds anyone else's file is not among these."""
-    if not (workspace / JOURNAL).exists() or not any((workspace / CONTENTS).iterdir()):
+    journal = workspace / JOURNAL
+    contents = workspace / CONTENTS
+    stopped_short = journal.exists() and any(contents.iterdir())
+    if not stopped_short:
         return []
-    written = set(json.loads((workspace / JOURNAL).read_bytes()))
-    moved = [entry for entry in folder.iterdir() if not (workspace / CONTENTS / entry.name).exists()]
-    return [entry for entry in moved if entry.name in written and written.issuperset(_names_under(entry))]
+    written = set(json.loads(journal.read_bytes()))
+    moved = []
+    for entry in folder.iterdir():
+        was_moved = entry.name in written and not (contents / entry.name).exists()
+        if was_moved and written.issuperset(_names_under(entry)):
+            moved.append(entry)
+    return moved
 
 
 def _names_under(entry: Path) -> list[str]:
-    return [path.relative_to(entry.parent).as_posix() for path in (entry, *entry.rglob("*"))]
+    """The entry and all that it holds, relative to its parent."""
+    paths = [entry, *entry.rglob("*")]
+    return [path.relative_to(entry.parent).as_posix() for path in paths]
 
 
 def _check_vacant(folder: Path, flag: str) -> None:
@@ -146,7 +184,8 @@ def _check_vacant(folder: Path, flag: str) -> None:
         raise SieveError(f"{flag}: {folder} already exists as a file. Choose a new or empty folder.")
     names = {entry.name for entry in folder.iterdir() if not entry.name.startswith(WORKSPACE)}
     leftovers = {entry.name for entry in _half_moved(folder / WORKSPACE, folder)}
-    if held := sorted(names - leftovers - SYSTEM_ENTRIES):
+    held = sorted(names - leftovers - SYSTEM_ENTRIES)
+    if held:
         raise SieveError(
             f"{flag}: {folder} already exists, and holds {abridged(held, 3)}. Choose a new or empty folder."
         )
@@ -154,9 +193,16 @@ def _check_vacant(folder: Path, flag: str) -> None:
 
 def _try_writing(folder: Path, flag: str) -> None:
     """Only trying tells: `os.access` ignores Windows's permissions, and many network drives'."""
-    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+    nearest = _nearest_existing(folder)
     if nearest.is_file():
         raise SieveError(f"{flag}: {nearest} is a file. Choose a path inside a folder.")
     trial = nearest / f"{WORKSPACE}-{uuid4().hex}"
     trial.mkdir()
     trial.rmdir()
+
+
+def _nearest_existing(folder: Path) -> Path:
+    for path in (folder, *folder.parents):
+        if path.exists():
+            return path
+    return folder  # It is on a drive that does not exist.

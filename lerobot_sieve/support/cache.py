@@ -13,16 +13,20 @@ from xxhash import xxh3_128
 
 from lerobot_sieve.support.errors import SieveError
 
-LOCK_TIMEOUT_SECONDS = 600
+LOCK_TIMEOUT_SECONDS = 600  # Not tuned. It is meant to outlast any write by another run.
 
 
 def hugging_face_home() -> Path:
+    """As huggingface_hub finds it, without the cost of importing that."""
     user_cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
     return Path(os.environ.get("HF_HOME", user_cache / "huggingface")).expanduser()
 
 
 def cache_folder(chosen: str | Path | None) -> Path:
-    return Path(chosen).expanduser() if chosen else hugging_face_home() / "lerobot-sieve"
+    """`chosen` is the value of --cache_dir."""
+    if chosen:
+        return Path(chosen).expanduser()
+    return hugging_face_home() / "lerobot-sieve"
 
 
 def digest(*parts: object) -> bytes:
@@ -30,7 +34,7 @@ def digest(*parts: object) -> bytes:
     total = xxh3_128()
     for part in parts:
         data = part if isinstance(part, bytes) else repr(part).encode()
-        total.update(len(data).to_bytes(8))
+        total.update(len(data).to_bytes(8))  # So that ("ab", "c") is not ("a", "bc").
         total.update(data)
     return total.digest()
 
@@ -42,6 +46,8 @@ def file_stamp(path: Path) -> tuple[str, int, int, int]:
 
 
 class Cache:
+    """The file `<name>.sqlite` in the cache folder, read like a dict. An entry is never replaced."""
+
     def __init__(self, folder: str | Path | None, name: str) -> None:
         self.path = cache_folder(folder) / f"{name}.sqlite"
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +60,8 @@ class Cache:
 
     def __contains__(self, key: bytes) -> bool:
         with self._explained():
-            return self._database.execute("SELECT 1 FROM entries WHERE key = ?", (key,)).fetchone() is not None
+            row = self._database.execute("SELECT 1 FROM entries WHERE key = ?", (key,)).fetchone()
+        return row is not None
 
     def __getitem__(self, key: bytes) -> bytes:
         value = self.get(key)
@@ -65,9 +72,12 @@ class Cache:
     def get(self, key: bytes) -> bytes | None:
         with self._explained():
             row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+        if row is None:
+            return None
+        return row[0]
 
     def update(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
+        """Store these keys and values, all or none."""
         ready = list(entries)  # Computing them must not hold the lock.
         with self._explained(), self._database:
             self._database.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", ready)

@@ -11,15 +11,23 @@ from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.text import one_line
 
+# How an error describes each type, and its example of a list of them.
 WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "one name", Path: "one path"}
 WANTED_IN_LISTS = {int: "[1,2]", float: "[0.1,0.2]", str: "[left,right]", Path: "[a.urdf,b.urdf]"}
-FLOAT32_DIGITS = 7
+FLOAT32_DIGITS = 7  # The significant digits that it holds.
+CANNOT_CONVERT = (TypeError, ValueError, OverflowError)
+
+
+def is_optional(kind: Any) -> bool:
+    """Whether the annotation allows None."""
+    return type(None) in get_args(kind)
 
 
 def required_type(kind: Any) -> Any:
     """`list[int]` for `list[int] | None`."""
-    if type(None) in get_args(kind):
+    if is_optional(kind):
         return get_args(kind)[0]
     return kind
 
@@ -32,24 +40,25 @@ def converted(value: object, kind: Any, flag: str) -> object:
         kind: The setting's annotation, such as `list[int] | None`.
         flag: The setting's name, for the error.
     """
-    if value is None and type(None) in get_args(kind):
+    if value is None and is_optional(kind):
         return None
     kind = required_type(kind)
     if get_origin(kind) is list:
         return _to_list(value, get_args(kind)[0], flag)
     try:
         return CONVERTERS[kind](_plain(value))
-    except (TypeError, ValueError, OverflowError) as error:
+    except CANNOT_CONVERT as error:
         raise SieveError(f"{flag} takes {WANTED[kind]}, not {_shown(value)}.") from error
 
 
 def _to_list(value: object, kind: type, flag: str) -> list[object]:
     try:
         items = [_plain(item) for item in _items(value, kind)]
-        if kind is int and items and all(isinstance(item, bool) for item in items):
+        is_mask = bool(items) and all(isinstance(item, bool) for item in items)
+        if kind is int and is_mask:
             raise SieveError(f"{flag} takes numbers, not a mask of booleans. Pass numpy.flatnonzero(mask).")
         return [CONVERTERS[kind](item) for item in items]
-    except (TypeError, ValueError, OverflowError) as error:
+    except CANNOT_CONVERT as error:
         raise SieveError(f"{flag} takes a list such as {WANTED_IN_LISTS[kind]}, not {_shown(value)}.") from error
 
 
@@ -57,8 +66,9 @@ def _items(value: object, kind: type) -> list[object]:
     """One value stands for a list of one."""
     value = _plain(value)
     if isinstance(value, str):
-        is_one_path = kind is Path and not value.startswith("[")  # A path may hold commas.
-        return [value] if is_one_path else _split(value)
+        if kind is Path and not value.startswith("["):
+            return [value]  # A path may hold commas.
+        return _split(value)
     if isinstance(value, Set):
         return sorted(map(_plain, value))  # The recipe must not depend on the order of hashes.
     if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
@@ -70,12 +80,14 @@ def _split(text: str) -> list[object]:
     """`[a,"b, c"]`, with or without the brackets."""
     import yaml
 
-    bracketed = text if text.startswith("[") else f"[{_to_text(text)}]"
+    if not text:
+        raise ValueError(text)
+    if not text.startswith("["):
+        text = f"[{text}]"
     try:
-        items = yaml.load(bracketed, yaml.BaseLoader)
+        return yaml.load(text, yaml.BaseLoader)  # This loader leaves every item as text.
     except yaml.YAMLError as error:
         raise ValueError(text) from error
-    return items
 
 
 def _plain(value: Any) -> Any:
@@ -87,7 +99,8 @@ def _plain(value: Any) -> Any:
     if not hasattr(value, "tolist"):
         return value
     plain = value.tolist()
-    if isinstance(plain, float) and not plain.is_integer() and value.dtype.itemsize == 4:
+    is_fraction = isinstance(plain, float) and not plain.is_integer()
+    if is_fraction and value.dtype.itemsize == 4:
         # float32(0.7) is 0.69999999, which would keep 3 of 5 episodes where 0.7 keeps 4.
         return float(f"{plain:.{FLOAT32_DIGITS}g}")
     return plain
@@ -121,7 +134,9 @@ def _to_text(value: object) -> str:
         return os.fsdecode(value)
     if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
         raise ValueError(value)
-    return value if isinstance(value, str) else str(value)
+    if isinstance(value, str):
+        return value  # str() would turn a member of a string enum into its name.
+    return str(value)
 
 
 def _to_path(value: object) -> Path:
@@ -131,7 +146,7 @@ def _to_path(value: object) -> Path:
 
 
 def _shown(value: object) -> str:
-    return " ".join(reprlib.repr(value).split())
+    return one_line(reprlib.repr(value))
 
 
 CONVERTERS: dict[type, Callable[[object], object]] = {

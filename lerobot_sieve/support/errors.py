@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the wording that its messages share."""
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -16,10 +16,15 @@ class SieveError(Exception):
 
 
 def unknown_name(what: str, name: object, valid: Iterable[str]) -> SieveError:
+    """The error to raise for a name that is not among the valid ones. `what` is its kind, such as "flag"."""
     names = list(valid)
-    close = get_close_matches(str(name), names, n=1)
-    hint = f" Did you mean {close[0]}?" if close else ""
-    return SieveError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(names) or 'nothing'}.")
+    sentences = [f"Unknown {what} {name!r}."]
+    closest = get_close_matches(str(name), names, n=1)
+    if closest:
+        sentences.append(f"Did you mean {closest[0]}?")
+    choices = ", ".join(names) or "nothing"
+    sentences.append(f"Choose from: {choices}.")
+    return SieveError(" ".join(sentences))
 
 
 def suggesting_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -37,11 +42,18 @@ def suggesting_keywords(function: Callable[Arguments, Result]) -> Callable[Argum
 
 
 def abridged(items: Iterable[object], limit: int = 8) -> str:
+    """Such as "1, 2, 3 and 5 more"."""
     texts = [str(item) for item in items]
-    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit} more" if len(texts) > limit else "")
+    shown = ", ".join(texts[:limit])
+    if len(texts) > limit:
+        return f"{shown} and {len(texts) - limit} more"
+    return shown
 
 
 def require(module: str, purpose: str, extra: str | None = None) -> None:
-    if find_spec(module) is None:
-        remedy = f"Install lerobot-sieve[{extra}]." if extra else "It is installed on Python 3.12 and later."
-        raise SieveError(f"{purpose} needs {module}. {remedy}")
+    """Refuse to go on without a module. `extra` installs it; one with no extra comes with a newer Python."""
+    if find_spec(module) is not None:
+        return
+    if extra:
+        raise SieveError(f"{purpose} needs {module}. Install lerobot-sieve[{extra}].")
+    raise SieveError(f"{purpose} needs {module}. It is installed on Python 3.12 and later.")

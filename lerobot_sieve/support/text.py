@@ -4,9 +4,10 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from typing import IO
 
-CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # With lone surrogates, and not the newline.
+NEEDS_NO_QUOTES = re.compile(r"[\w./-]+(:[\w-]+)?")  # In a flag's list: a name, a path, or such as action:6.
 
 
 def printable(text: object, stream: IO[str] | None = None) -> str:
@@ -16,12 +17,21 @@ def printable(text: object, stream: IO[str] | None = None) -> str:
     return harmless.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def shell_command(program: str, flags: Mapping[str, Any]) -> str:
-    """Flags that are None are left out, and nested ones are dotted."""
-    return " ".join([program, *(f"--{name}={shlex.quote(_flag_value(value))}" for name, value in flattened(flags))])
+def one_line(text: object) -> str:
+    """Each run of spaces, tabs and newlines becomes one space."""
+    return " ".join(str(text).split())
 
 
-def flattened(flags: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def shell_command(program: str, flags: Mapping[str, object]) -> str:
+    """A command to paste into a shell. Flags that are None are left out, and nested ones are dotted."""
+    words = [program]
+    for name, value in flattened(flags):
+        words.append(f"--{name}={shlex.quote(_flag_text(value))}")
+    return " ".join(words)
+
+
+def flattened(flags: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Each dotted name with its value, unless that is None: {"a": {"b": 1}} gives ("a.b", 1)."""
     for name, value in flags.items():
         if isinstance(value, Mapping):
             yield from flattened(value, f"{prefix}{name}.")
@@ -30,6 +40,7 @@ def flattened(flags: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 
 def size_text(size: float) -> str:
+    """A number of bytes, such as "12.3 MB"."""
     for unit in ("B", "kB", "MB", "GB"):
         if size < 1000:
             return f"{size:.3g} {unit}"
@@ -37,8 +48,17 @@ def size_text(size: float) -> str:
     return f"{size:.3g} TB"
 
 
-def _flag_value(value: Any) -> str:
+def _flag_text(value: object) -> str:
     if isinstance(value, list | tuple):
-        plain = re.compile(r"[\w./-]+(:[\w-]+)?")
-        return f"[{','.join(text if plain.fullmatch(text) else json.dumps(text) for text in map(str, value))}]"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+        items = ",".join(_list_item_text(item) for item in value)
+        return f"[{items}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def _list_item_text(item: object) -> str:
+    text = str(item)
+    if NEEDS_NO_QUOTES.fullmatch(text):
+        return text
+    return json.dumps(text)
