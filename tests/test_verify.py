@@ -17,7 +17,8 @@ from tests.support import painted
 from tests.support.damage import zero_packet
 from tests.support.painted import CAMERA, LENGTHS, edit_json, edit_table, episode_table, set_column
 
-DATA, VIDEO = "data/chunk-000/file-000.parquet", f"videos/{CAMERA}/chunk-000/file-000.mp4"
+DATA = "data/chunk-000/file-000.parquet"
+VIDEO = f"videos/{CAMERA}/chunk-000/file-000.mp4"
 FRAMES = sum(LENGTHS)
 
 
@@ -168,6 +169,25 @@ def test_wrong_values_are_found_in_our_datasets_and_in_lerobots(sound, v3, tmp_p
     for root in (ours, v3):
         WRONG_VALUES[finding](root)
         assert finding in findings(root)
+
+
+MALFORMED_METADATA = {
+    "The metadata lacks 'fps'": in_info(lambda info: info.pop("fps")),
+    "The metadata lacks 'dtype'": in_info(lambda info: info["features"]["action"].pop("dtype")),
+    "The metadata lacks 'length'": without_episode_columns("length"),
+    "malformed: 'int' object": in_info(lambda info: info.update(codebase_version=3)),
+    "malformed: 'list' object": in_info(lambda info: info.update(features=[])),
+    "malformed: unsupported operand": in_episodes("length", lambda values: [None, *values[1:]]),
+    "has the unknown field": in_info(lambda info: info.update(data_path="data/{other}.parquet")),
+    "episode 0 has no end": in_episodes(f"videos/{CAMERA}/to_timestamp", lambda values: [None, *values[1:]]),
+}
+
+
+@pytest.mark.parametrize("finding", MALFORMED_METADATA)
+def test_malformed_metadata_is_a_finding(v3, finding):
+    MALFORMED_METADATA[finding](v3)
+    said = findings(v3)
+    assert "is not sound" in said and finding in said, said
 
 
 def test_v2_is_checked_alike_and_every_problem_is_named_at_once(recorded, tmp_path):

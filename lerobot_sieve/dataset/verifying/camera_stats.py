@@ -10,26 +10,32 @@ import numpy as np
 
 from lerobot_sieve.dataset.verifying.stated import QUANTILES, Stated
 
-ROUNDING = 1e-3  # Of the scale. It is a quarter of one of a colour's 255 steps.
-# Of the scale. Quantiles may be measured later than the extremes, on frames that compression has changed.
-COMPRESSION = 0.1
+# Both are shares of the scale, which is 1 for colour and the greatest value for depth.
+ROUNDING = 1e-3  # A quarter of one of a colour's 255 steps.
+COMPRESSION = 0.1  # Not tuned. Quantiles may be measured later than the extremes, on frames that compression changed.
+NOT_BETWEEN = "is not between its min and max"
 
 
 def camera_problems(stated: Stated, is_depth: bool) -> Iterator[str]:
     """`stated` is well shaped. Colour runs from 0 to 1, whereas depth stays in the unit that it was recorded in."""
-    problems = list(_range_problems(stated, is_depth))
-    yield from problems or _order_problems(stated)
+    range_problems = list(_range_problems(stated, is_depth))
+    if range_problems:
+        yield from range_problems
+    else:
+        yield from _order_problems(stated)
 
 
 def _range_problems(stated: Stated, is_depth: bool) -> Iterator[str]:
     for name in stated.values:
         values = stated.flat(name)
-        if not np.isfinite(values).all():
-            yield from stated.findings(name, ~np.isfinite(values), "is NaN or infinite")
+        is_finite = np.isfinite(values)
+        if not is_finite.all():
+            yield from stated.problems(name, ~is_finite, "is NaN or infinite")
         elif name == "count":  # Of frames, sampled frames or pixels, as the writer chose.
-            yield from stated.findings(name, values < 1, "is not positive")
+            yield from stated.problems(name, values < 1, "is not positive")
         elif not is_depth:
-            yield from stated.findings(name, (values < -ROUNDING) | (values > 1 + ROUNDING), "is outside 0 to 1")
+            is_outside = (values < -ROUNDING) | (values > 1 + ROUNDING)
+            yield from stated.problems(name, is_outside, "is outside 0 to 1")
 
 
 def _order_problems(stated: Stated) -> Iterator[str]:
@@ -39,16 +45,18 @@ def _order_problems(stated: Stated) -> Iterator[str]:
     slack = ROUNDING * scale
 
     mean = stated.flat("mean")
-    yield from stated.findings("mean", (mean < low - slack) | (mean > high + slack), "is not between its min and max")
+    is_outside = (mean < low - slack) | (mean > high + slack)
+    yield from stated.problems("mean", is_outside, NOT_BETWEEN)
 
     std = stated.flat("std")
     is_too_small = (std < 0) | ((std == 0) & (high - low > slack))
-    is_too_large = std > (high - low) / 2 + slack
-    yield from stated.findings("std", is_too_small | is_too_large, "does not fit its min and max")
+    is_too_large = std > (high - low) / 2 + slack  # It is greatest with half the pixels at each extreme.
+    yield from stated.problems("std", is_too_small | is_too_large, "does not fit its min and max")
 
-    names = [name for name in QUANTILES if name in stated.values]
-    for name in names:
-        is_outside = np.abs(stated.flat(name) - stated.flat(name).clip(low, high)) > COMPRESSION * scale
-        yield from stated.findings(name, is_outside, "is not between its min and max")
-    for lower, upper in pairwise(names):
-        yield from stated.findings(lower, stated.flat(lower) > stated.flat(upper) + slack, f"is above its {upper}")
+    quantiles = {name: stated.flat(name) for name in QUANTILES if name in stated.values}
+    for name, values in quantiles.items():
+        overshoot = np.abs(values - values.clip(low, high))
+        yield from stated.problems(name, overshoot > COMPRESSION * scale, NOT_BETWEEN)
+    for lower, upper in pairwise(quantiles):
+        is_above = quantiles[lower] > quantiles[upper] + slack
+        yield from stated.problems(lower, is_above, f"is above its {upper}")

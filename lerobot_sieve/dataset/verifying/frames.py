@@ -1,19 +1,19 @@
 """Decode the cameras' frames, from videos and from images in the rows."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
+from lerobot_sieve.dataset.features import camera_keys
 from lerobot_sieve.dataset.verifying.listing import CameraFile, Listing
+from lerobot_sieve.support.arrays import evenly
 from lerobot_sieve.support.errors import SieveError, abridged
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.video.damage import damaged_frame_times
 
-T = TypeVar("T")
 # A sample of a camera is at most 5,000 frames: some seconds of work, however large the dataset.
 SAMPLED_FILES = 50
 SAMPLED_FRAMES = 100
@@ -21,52 +21,55 @@ SAMPLED_FRAMES = 100
 
 def frame_problems(listing: Listing, sample: bool) -> Iterator[str]:
     """Every frame, or with `sample` the first frames of some of each camera's files."""
-    limit = SAMPLED_FRAMES if sample else None
-    for camera, feature in listing.features.items():
-        if feature.dtype not in ("video", "image"):
-            continue
+    for camera in camera_keys(listing.info.features):
         files = listing.camera_files(camera)
+        frame_limit = None
         if sample:
-            files = evenly_spaced(files, SAMPLED_FILES)
-        if feature.dtype == "video":
-            problems = thread_map(partial(_video_problem, listing, limit), files)
-        else:
-            problems = (_images_problem(listing, limit, file) for file in files)
+            files = [files[at] for at in evenly(len(files), SAMPLED_FILES)]
+            frame_limit = SAMPLED_FRAMES
+        if camera in listing.info.video_keys:
+            problems = thread_map(partial(_video_problem, listing, frame_limit), files)
+        else:  # The threads share out each file's images instead.
+            problems = map(partial(_images_problem, listing, frame_limit), files)
         yield from filter(None, track(problems, f"Decoding {camera}", len(files)))
 
 
-def evenly_spaced(items: Sequence[T], count: int) -> list[T]:
-    positions = np.linspace(0, len(items) - 1, min(count, len(items)))
-    return [items[round(position)] for position in positions]
-
-
-def _video_problem(listing: Listing, limit: int | None, file: CameraFile) -> str | None:
+def _video_problem(listing: Listing, frame_limit: int | None, file: CameraFile) -> str | None:
     try:
-        damaged = damaged_frame_times(listing.store.path(file.name), limit)
+        damaged = damaged_frame_times(listing.store.path(file.name), frame_limit)
     except SieveError as error:
         return f"{error}."
     if not len(damaged):
         return None
-    order = np.argsort(file.starts)
-    half_a_frame = 0.5 / listing.info["fps"]
-    started = np.searchsorted(np.sort(file.starts), damaged + half_a_frame)
-    episodes = [file.episodes[order[count - 1]]["episode_index"] for count in np.unique(started.clip(min=1))]
+    episodes = _episodes_shown_at(damaged, file, listing.info.fps)
     return f"{file.name} is damaged: the frame at {damaged[0]:.2f} s does not decode (episode {abridged(episodes)})."
 
 
-def _images_problem(listing: Listing, limit: int | None, file: CameraFile) -> str | None:
+def _episodes_shown_at(times: np.ndarray, file: CameraFile, fps: float) -> list[int]:
+    """A time before the first episode counts as that episode's."""
+    by_start = np.argsort(file.starts)
+    half_a_frame = 0.5 / fps
+    started_counts = np.searchsorted(np.sort(file.starts), times + half_a_frame)
+    last_started = np.unique(started_counts.clip(min=1) - 1)
+    return [file.episodes[at].index for at in by_start[last_started]]
+
+
+def _images_problem(listing: Listing, frame_limit: int | None, file: CameraFile) -> str | None:
     try:
-        images = listing.store.table(file.name, [file.camera])[file.camera][:limit]
+        table = listing.store.table(file.name, [file.camera])
     except SieveError as error:
         return f"{error}."
-    faults = thread_map(partial(_image_fault, listing, file.camera), (image.as_py() for image in images))
-    by_row = {row: fault for row, fault in enumerate(faults) if fault}
+    images = (image.as_py() for image in table[file.camera][:frame_limit])
+    complaints = thread_map(partial(_image_complaint, listing, file.camera), images)
+    by_row = {row: complaint for row, complaint in enumerate(complaints) if complaint}
     if not by_row:
         return None
-    return f"{file.name}: an image of {file.camera} {by_row[min(by_row)]} (row {abridged(by_row)})."
+    first_complaint = by_row[min(by_row)]
+    return f"{file.name}: an image of {file.camera} {first_complaint} (row {abridged(by_row)})."
 
 
-def _image_fault(listing: Listing, camera: str, stored: dict[str, bytes | str | None] | None) -> str | None:
+def _image_complaint(listing: Listing, camera: str, stored: object) -> str | None:
+    """`stored` should hold the image's `bytes`, or its `path`."""
     from PIL import Image
 
     if not isinstance(stored, dict) or not (stored.get("bytes") or stored.get("path")):
@@ -80,7 +83,6 @@ def _image_fault(listing: Listing, camera: str, stored: dict[str, bytes | str | 
         picture.load()
     except (SieveError, OSError, SyntaxError, ValueError, IndexError, Image.DecompressionBombError):
         return "does not decode"
-    shape = listing.features[camera].shape
-    if [picture.height, picture.width] not in (shape[:2], shape[1:]):
-        return f"is {picture.width}x{picture.height}, but is declared as {shape}"
-    return None
+    if listing.info.declares_size(camera, picture.height, picture.width):
+        return None
+    return f"is {picture.width}x{picture.height}, but is declared as {listing.info.features[camera].shape}"

@@ -1,9 +1,12 @@
-"""A dataset's metadata exactly as stored, and the checks that need nothing else."""
+"""A dataset's metadata exactly as stored, as records.
+
+Values are neither converted nor corrected, so an annotation here says what a sound dataset holds.
+"""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from lerobot_sieve.dataset.features import Feature, Features, motion_columns
 from lerobot_sieve.dataset.mix_columns import ACTION, OWN, STATE
@@ -11,10 +14,66 @@ from lerobot_sieve.dataset.paths import episode_tables
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.templates import Template
-from lerobot_sieve.support.errors import abridged
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.json_types import JsonObject
 
+INFO = "meta/info.json"
 MODALITY = "meta/modality.json"
-EpisodeRecord = dict[str, Any]  # A row of the episode list, with whichever columns it has.
+
+
+@dataclass(frozen=True)
+class Info:
+    """What meta/info.json declares, apart from where the files are."""
+
+    version: str
+    fps: float
+    features: Features
+    total_episodes: int
+    total_frames: int
+    total_tasks: int
+
+    @property
+    def is_v3(self) -> bool:
+        return self.version.startswith("v3")
+
+    @property
+    def video_keys(self) -> list[str]:
+        return [key for key, feature in self.features.items() if feature.dtype == "video"]
+
+    def declares_size(self, camera: str, height: int, width: int) -> bool:
+        """With the channels last, or first."""
+        shape = self.features[camera].shape
+        return [height, width] in (shape[:2], shape[1:])
+
+
+@dataclass(frozen=True)
+class ListedVideo:
+    """Where one camera's frames of an episode are said to be."""
+
+    file: str
+    start: float  # In seconds.
+    end: float | None  # Only v3.0 states it.
+
+
+@dataclass(frozen=True)
+class ListedEpisode:
+    """One row of the episode list."""
+
+    index: int
+    length: int
+    tasks: list[str]
+    data_file: str
+    videos: dict[str, ListedVideo]  # By camera.
+    is_human_clip: bool
+    # Its rows among all the dataset's, [from_row, to_row). Only v3.0 states them.
+    from_row: int | None
+    to_row: int | None
+
+
+@dataclass(frozen=True)
+class ListedTask:
+    index: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -23,141 +82,148 @@ class CameraFile:
 
     camera: str
     name: str
-    episodes: list[EpisodeRecord]
-    starts: list[float]  # Each episode's first second, in a video.
+    episodes: list[ListedEpisode]
+
+    @property
+    def starts(self) -> list[float]:
+        """Of a video: the second at which each episode starts."""
+        return [episode.videos[self.camera].start for episode in self.episodes]
 
 
 @dataclass(frozen=True)
 class Listing:
     store: Store
-    info: dict[str, Any]
-    episodes: list[EpisodeRecord]
-    tasks: list[dict[str, Any]]  # task_index and task.
-
-    @property
-    def is_v3(self) -> bool:
-        return self.info["codebase_version"].startswith("v3")
-
-    @cached_property
-    def features(self) -> Features:
-        return {name: Feature.from_json(declared) for name, declared in self.info["features"].items()}
-
-    @property
-    def video_keys(self) -> list[str]:
-        return [key for key, feature in self.features.items() if feature.dtype == "video"]
+    info: Info
+    episodes: list[ListedEpisode]
+    tasks: list[ListedTask]
 
     @property
     def is_ours(self) -> bool:
+        """Whether lerobot-sieve wrote the dataset."""
         return DATASET_RECIPE in self.store.names
 
     @cached_property
     def motion_keys(self) -> list[str]:
         """The columns of state and of action."""
-        modality = self.store.json(MODALITY) if MODALITY in self.store.names else {}
-        states, actions = motion_columns(self.features, modality)
+        modality = {}
+        if MODALITY in self.store.names:
+            modality = self.store.json(MODALITY)
+        states, actions = motion_columns(self.info.features, modality)
         wanted = {STATE, ACTION, *OWN.values(), *states, *actions}
-        return [key for key in self.features if key in wanted]
-
-    def by_file(self, camera: str | None = None) -> dict[str, list[EpisodeRecord]]:
-        """The episodes in each data file, or in each of a camera's videos."""
-        if camera:
-            return self._grouped(self.info["video_path"], f"videos/{camera}", camera)
-        return self._by_data_file
-
-    def camera_files(self, camera: str) -> list[CameraFile]:
-        by_file = self.by_file(camera if camera in self.video_keys else None)
-        files = []
-        for name, episodes in by_file.items():
-            starts = [0.0] * len(episodes)
-            if self.is_v3 and camera in self.video_keys:
-                starts = [episode[f"videos/{camera}/from_timestamp"] for episode in episodes]
-            files.append(CameraFile(camera, name, episodes, starts))
-        return files
+        return [key for key in self.info.features if key in wanted]
 
     @cached_property
-    def _by_data_file(self) -> dict[str, list[EpisodeRecord]]:
-        return self._grouped(self.info["data_path"], "data", "")
-
-    def _grouped(self, pattern: str, prefix: str, camera: str) -> dict[str, list[EpisodeRecord]]:
-        template = Template(pattern)
-        files: dict[str, list[EpisodeRecord]] = {}
+    def by_data_file(self) -> dict[str, list[ListedEpisode]]:
+        files: dict[str, list[ListedEpisode]] = {}
         for episode in self.episodes:
-            index = episode["episode_index"]
-            if self.is_v3:
-                chunk = episode[f"{prefix}/chunk_index"]
-                file = episode[f"{prefix}/file_index"]
-            else:
-                chunk = index // self.info["chunks_size"]
-                file = 0
-            name = template.fill(chunk_index=chunk, file_index=file, episode_index=index, video_key=camera)
-            files.setdefault(name, []).append(episode)
+            files.setdefault(episode.data_file, []).append(episode)
         return files
+
+    def camera_files(self, camera: str) -> list[CameraFile]:
+        by_file = self.by_data_file
+        if camera in self.info.video_keys:
+            by_file = {}
+            for episode in self.episodes:
+                by_file.setdefault(episode.videos[camera].file, []).append(episode)
+        return [CameraFile(camera, name, episodes) for name, episodes in by_file.items()]
+
+
+@contextmanager
+def trusting_metadata() -> Iterator[None]:
+    """For code that takes the metadata to be well formed. Where it trips, a SieveError says on what."""
+    try:
+        yield
+    except KeyError as error:
+        raise SieveError(f"The metadata lacks {error}.") from error
+    except (TypeError, ValueError, AttributeError, IndexError, ZeroDivisionError) as error:
+        raise SieveError(f"The metadata is malformed: {error}.") from error
 
 
 def read_listing(store: Store) -> Listing:
-    info = store.json("meta/info.json")
-    if not info["codebase_version"].startswith("v3"):
-        return Listing(store, info, store.json_lines("meta/episodes.jsonl"), store.json_lines("meta/tasks.jsonl"))
-    episodes = []
+    """Raises SieveError if a file or an entry that lerobot needs is missing or cannot be read."""
+    with trusting_metadata():
+        stored_info = store.json(INFO)
+        info = _info(stored_info)
+        if info.is_v3:
+            rows = _v3_episode_rows(store)
+            tasks = _v3_tasks(store)
+        else:
+            rows = store.json_lines("meta/episodes.jsonl")
+            tasks = _v2_tasks(store)
+        reader = _EpisodeReader(info, stored_info)
+        episodes = [reader.episode(row) for row in rows]
+    return Listing(store=store, info=info, episodes=episodes, tasks=tasks)
+
+
+def _info(stored: JsonObject) -> Info:
+    return Info(
+        version=stored["codebase_version"],
+        fps=stored["fps"],
+        features={name: Feature.from_json(declared) for name, declared in stored["features"].items()},
+        total_episodes=stored["total_episodes"],
+        total_frames=stored["total_frames"],
+        total_tasks=stored["total_tasks"],
+    )
+
+
+def _v3_episode_rows(store: Store) -> list[JsonObject]:
+    rows = []
     for name in episode_tables(store):
-        episodes += store.table(name, [c for c in store.schema(name).names if not c.startswith("stats/")]).to_pylist()
+        columns = [column for column in store.schema(name).names if not column.startswith("stats/")]
+        rows += store.table(name, columns).to_pylist()
+    return rows
+
+
+def _v3_tasks(store: Store) -> list[ListedTask]:
+    """Through pandas, because lerobot takes the text from the table's pandas index."""
     frame = store.table("meta/tasks.parquet").to_pandas()
-    tasks = [{"task_index": index, "task": text} for text, index in frame["task_index"].items()]
-    return Listing(store, info, episodes, tasks)
+    return [ListedTask(index=index, text=text) for text, index in frame["task_index"].items()]
 
 
-def listing_problems(listing: Listing) -> Iterator[str]:
-    yield from _table_problems(listing.store)
-    yield from _order_problems(listing)
-    yield from _total_problems(listing)
-    yield from _task_problems(listing)
-    yield from _stray_files(listing)
+def _v2_tasks(store: Store) -> list[ListedTask]:
+    lines = store.json_lines("meta/tasks.jsonl")
+    return [ListedTask(index=line["task_index"], text=line["task"]) for line in lines]
 
 
-def _table_problems(store: Store) -> Iterator[str]:
-    """lerobot joins the episode tables, and cannot if their columns differ."""
-    columns = {name: set(store.schema(name).names) for name in episode_tables(store)}
-    all_columns = set().union(*columns.values())
-    for name, present in columns.items():
-        if absent := sorted(all_columns - present):
-            yield f"{name} lacks columns that another episode table has: {abridged(absent, 3)}."
+class _EpisodeReader:
+    """Turns rows of the episode list into records, naming their files as lerobot would."""
 
+    def __init__(self, info: Info, stored_info: JsonObject) -> None:
+        self._is_v3 = info.is_v3
+        self._cameras = info.video_keys
+        self._stored_info = stored_info
 
-def _order_problems(listing: Listing) -> Iterator[str]:
-    start = 0
-    for position, episode in enumerate(listing.episodes):
-        end = start + episode["length"]
-        if episode["episode_index"] != position:
-            yield f"Row {position} of the episode list is episode {episode['episode_index']}."
-            return
-        if listing.is_v3 and (episode["dataset_from_index"], episode["dataset_to_index"]) != (start, end):
-            yield f"Episode {position} does not claim the rows from {start} to {end}."
-            return
-        if end <= start:
-            yield f"Episode {position} has no frames."
-        start = end
+    def episode(self, row: JsonObject) -> ListedEpisode:
+        from_row = None
+        to_row = None
+        if self._is_v3:
+            from_row = row["dataset_from_index"]
+            to_row = row["dataset_to_index"]
+        return ListedEpisode(
+            index=row["episode_index"],
+            length=row["length"],
+            tasks=row["tasks"],
+            data_file=self._file(row, "data_path", "data"),
+            videos={camera: self._video(row, camera) for camera in self._cameras},
+            is_human_clip=bool(row.get("sieve.source")),
+            from_row=from_row,
+            to_row=to_row,
+        )
 
+    def _video(self, row: JsonObject, camera: str) -> ListedVideo:
+        prefix = f"videos/{camera}"
+        file = self._file(row, "video_path", prefix, camera)
+        if not self._is_v3:
+            return ListedVideo(file=file, start=0.0, end=None)
+        return ListedVideo(file=file, start=row[f"{prefix}/from_timestamp"], end=row[f"{prefix}/to_timestamp"])
 
-def _total_problems(listing: Listing) -> Iterator[str]:
-    totals = {
-        "total_episodes": len(listing.episodes),
-        "total_frames": sum(episode["length"] for episode in listing.episodes),
-        "total_tasks": len(listing.tasks),
-    }
-    for key, total in totals.items():
-        if listing.info[key] != total:
-            yield f"meta/info.json gives {key} as {listing.info[key]}, but there are {total}."
-
-
-def _task_problems(listing: Listing) -> Iterator[str]:
-    if not all(isinstance(task["task"], str) for task in listing.tasks):
-        yield "The task list does not have the text as its index."
-    if [task["task_index"] for task in listing.tasks] != list(range(len(listing.tasks))):
-        yield "The task list is not in task_index order."
-
-
-def _stray_files(listing: Listing) -> Iterator[str]:
-    used = {name for camera in (None, *listing.video_keys) for name in listing.by_file(camera)}
-    for name in sorted(listing.store.names - used):
-        if name.startswith(("data/", "videos/")) and name.endswith((".parquet", ".mp4")):
-            yield f"{name} belongs to no episode."
+    def _file(self, row: JsonObject, template_key: str, column_prefix: str, camera: str = "") -> str:
+        index = row["episode_index"]
+        if self._is_v3:
+            chunk = row[f"{column_prefix}/chunk_index"]
+            file = row[f"{column_prefix}/file_index"]
+        else:
+            chunk = index // self._stored_info["chunks_size"]
+            file = 0
+        template = Template(self._stored_info[template_key])
+        return template.fill(chunk_index=chunk, file_index=file, episode_index=index, video_key=camera)

@@ -10,7 +10,7 @@ from lerobot_sieve.dataset.mix_columns import IS_HUMAN, MASKS
 from lerobot_sieve.dataset.verifying.listing import Listing
 from lerobot_sieve.dataset.verifying.stated import QUANTILES
 
-LEVELS = np.array(list(QUANTILES.values()))[:, None]
+LEVELS = np.array(list(QUANTILES.values()))[:, None]  # (quantiles, 1)
 ROBOT_ONLY_PREFIX = "sieve.robot"  # In a mix, such a column holds placeholders on human rows.
 
 
@@ -30,13 +30,22 @@ class Measured:
     quantile_ceiling: np.ndarray
 
 
+@dataclass(frozen=True)
+class _FileValues:
+    values: np.ndarray  # (rows, values), with NaN for all that is not counted.
+    lengths: list[int]  # Of the file's episodes.
+
+
 def measure_episodes(listing: Listing, key: str, width: int) -> Measured:
     """`width` is the number of values in a row, or the last axis of a matrix whose other axes are pooled."""
     episodes = []
-    for values, lengths in _values_by_file(listing, key):
-        for rows in np.split(values, np.cumsum(lengths)[:-1]):
+    for file in _values_by_file(listing, key):
+        ends = np.cumsum(file.lengths)
+        for rows in np.split(file.values, ends[:-1]):
             episodes.append(_measure(rows.reshape(-1, width), len(rows)))
-    stacked = {spec.name: np.stack([getattr(episode, spec.name) for episode in episodes]) for spec in fields(Measured)}
+    stacked = {}
+    for spec in fields(Measured):
+        stacked[spec.name] = np.stack([getattr(episode, spec.name) for episode in episodes])
     return Measured(**stacked)
 
 
@@ -50,7 +59,10 @@ def pooled(episodes: Measured) -> Measured:
     shares = episodes.counted / np.maximum(counted, 1)
     is_counted = episodes.counted > 0
     mean = (shares * episodes.mean).sum(0, keepdims=True)
-    variance = (shares * (episodes.variance + (episodes.mean - mean) ** 2)).sum(0, keepdims=True)
+    about_the_mean = episodes.variance + (episodes.mean - mean) ** 2
+    variance = (shares * about_the_mean).sum(0, keepdims=True)
+    minimum = episodes.min.min(0, initial=np.inf, where=is_counted)
+    maximum = episodes.max.max(0, initial=-np.inf, where=is_counted)
 
     least = episodes.quantile_floor.min(0, keepdims=True, initial=np.inf, where=is_counted[:, None])
     greatest = episodes.quantile_ceiling.max(0, keepdims=True, initial=-np.inf, where=is_counted[:, None])
@@ -60,8 +72,8 @@ def pooled(episodes: Measured) -> Measured:
         rows=episodes.rows.sum(0, keepdims=True),
         counted=counted,
         has_gaps=episodes.has_gaps.any(0, keepdims=True),
-        min=np.where(counted, episodes.min.min(0, initial=np.inf, where=is_counted), 0),
-        max=np.where(counted, episodes.max.max(0, initial=-np.inf, where=is_counted), 0),
+        min=np.where(counted, minimum, 0),
+        max=np.where(counted, maximum, 0),
         mean=mean,
         variance=variance,
         quantile_floor=np.where(LEVELS <= 0.5, least, mean_floor),
@@ -82,28 +94,31 @@ def misses_of_exact_quantiles(listing: Listing, key: str, stated: np.ndarray, sl
     counted = np.zeros(width, int)
     under = np.zeros(stated.shape, int)
     not_over = np.zeros(stated.shape, int)
-    for values, _ in _values_by_file(listing, key):
-        values = values.reshape(-1, width)
+    for file in _values_by_file(listing, key):
+        values = file.values.reshape(-1, width)
         counted += np.isfinite(values).sum(0)
         for at, quantile in enumerate(stated):
             under[at] += (values < quantile - slack).sum(0)
             not_over[at] += (values <= quantile + slack).sum(0)
     rank = LEVELS * (counted - 1)
-    return np.select([not_over <= np.floor(rank), under > np.ceil(rank)], [-1, 1])
+    is_too_low = not_over <= np.floor(rank)
+    is_too_high = under > np.ceil(rank)
+    return np.select([is_too_low, is_too_high], [-1, 1])
 
 
-def _values_by_file(listing: Listing, key: str) -> Iterator[tuple[np.ndarray, list[int]]]:
-    """(rows, values), with NaN for all that is not counted; and the lengths of the file's episodes."""
-    mask = MASKS.get(key, "")
-    for name, episodes in listing.by_file().items():
-        table = listing.store.table(name, [key, mask, IS_HUMAN])
+def _values_by_file(listing: Listing, key: str) -> Iterator[_FileValues]:
+    mask_key = MASKS.get(key, "")
+    for name, episodes in listing.by_data_file.items():
+        table = listing.store.table(name, [key, mask_key, IS_HUMAN])
         values = np.array(to_numpy(table[key]), float).reshape(len(table), -1)
         values[np.isinf(values)] = np.nan
-        if mask in table.column_names:
-            values[~np.array(to_numpy(table[mask]), bool)] = np.nan
+        if mask_key in table.column_names:
+            is_real = np.array(to_numpy(table[mask_key]), bool)
+            values[~is_real] = np.nan
         if key.startswith(ROBOT_ONLY_PREFIX) and IS_HUMAN in table.column_names:
-            values[np.array(to_numpy(table[IS_HUMAN]), bool)] = np.nan
-        yield values, [episode["length"] for episode in episodes]
+            is_human = np.array(to_numpy(table[IS_HUMAN]), bool)
+            values[is_human] = np.nan
+        yield _FileValues(values=values, lengths=[episode.length for episode in episodes])
 
 
 def _measure(values: np.ndarray, rows: int) -> Measured:
@@ -122,7 +137,7 @@ def _measure(values: np.ndarray, rows: int) -> Measured:
         rows=np.array([rows]),
         counted=counted,
         has_gaps=counted < len(values),
-        min=ordered[0].copy(),
+        min=ordered[0].copy(),  # A view would keep all the episode's values in memory.
         max=ordered[last, positions],
         mean=mean,
         variance=variance,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lerobot_sieve.dataset.verifying.listing import CameraFile, Listing
+from lerobot_sieve.dataset.verifying.listing import CameraFile, Info, Listing
 from lerobot_sieve.dataset.verifying.rows import TOLERANCE_SECONDS
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import track
@@ -16,42 +16,42 @@ from lerobot_sieve.video.survey import Survey, survey
 
 
 def video_problems(listing: Listing) -> Iterator[str]:
-    """Nothing is decoded here."""
-    files = [file for camera in listing.video_keys for file in listing.camera_files(camera)]
-    problems = thread_map(partial(_problem, listing), files)
+    """At most one for each video. Nothing is decoded here."""
+    files = []
+    for camera in listing.info.video_keys:
+        files += listing.camera_files(camera)
+    problems = thread_map(partial(_first_problem, listing), files)
     yield from filter(None, track(problems, "Checking videos", len(files)))
 
 
-def _problem(listing: Listing, file: CameraFile) -> str | None:
+def _first_problem(listing: Listing, file: CameraFile) -> str | None:
+    info = listing.info
     try:
         path = listing.store.path(file.name)
         video = survey(path)
         return (
-            _size_problem(listing, file, video)
-            or _timing_problem(listing, file, video.times)
-            or _range_problem(listing, file)
-            or _seeking_problem(listing, file, path)
+            _size_problem(info, file, video)
+            or _timing_problem(info, file, video.times)
+            or _range_problem(info, file)
+            or _seeking_problem(info, file, path)
         )
     except SieveError as error:
         return f"{error}."
 
 
-def _size_problem(listing: Listing, file: CameraFile, video: Survey) -> str | None:
-    shape = listing.features[file.camera].shape
-    if [video.height, video.width] in (shape[:2], shape[1:]):
+def _size_problem(info: Info, file: CameraFile, video: Survey) -> str | None:
+    if info.declares_size(file.camera, video.height, video.width):
         return None
+    shape = info.features[file.camera].shape
     return f"{file.name} is {video.width}x{video.height}, but {file.camera} is declared as {shape}."
 
 
-def _timing_problem(listing: Listing, file: CameraFile, shown: np.ndarray) -> str | None:
-    by_episode = []
-    for episode, start in zip(file.episodes, file.starts, strict=True):
-        timestamps = (np.arange(episode["length"]) / listing.info["fps"]).astype(np.float32)
-        by_episode.append(start + timestamps.astype(float))
-    asked = np.sort(np.concatenate(by_episode))
+def _timing_problem(info: Info, file: CameraFile, shown: np.ndarray) -> str | None:
+    asked = _times_asked_for(file, info.fps)
     if len(shown) != len(asked):
         return f"{file.name} has {len(shown)} frames, but its episodes have {len(asked)} rows."
-    is_near = np.abs(shown.astype(np.float32) - asked.astype(np.float32)) < TOLERANCE_SECONDS
+    gaps = np.abs(shown.astype(np.float32) - asked.astype(np.float32))  # lerobot compares them in float32.
+    is_near = gaps < TOLERANCE_SECONDS
     if is_near.all():
         return None
     frame = is_near.argmin()
@@ -60,18 +60,30 @@ def _timing_problem(listing: Listing, file: CameraFile, shown: np.ndarray) -> st
     )
 
 
-def _range_problem(listing: Listing, file: CameraFile) -> str | None:
-    if not listing.is_v3:
-        return None
+def _times_asked_for(file: CameraFile, fps: float) -> np.ndarray:
+    """Ascending. For each row, lerobot asks for its episode's start plus its float32 timestamp."""
+    by_episode = []
     for episode, start in zip(file.episodes, file.starts, strict=True):
-        frames = (episode[f"videos/{file.camera}/to_timestamp"] - start) * listing.info["fps"]
-        if abs(frames - episode["length"]) > 0.5:
-            return f"{file.name}: the time range of episode {episode['episode_index']} does not fit its length."
+        timestamps = (np.arange(episode.length) / fps).astype(np.float32)
+        by_episode.append(start + timestamps.astype(float))
+    return np.sort(np.concatenate(by_episode))
+
+
+def _range_problem(info: Info, file: CameraFile) -> str | None:
+    if not info.is_v3:
+        return None
+    for episode in file.episodes:
+        video = episode.videos[file.camera]
+        if video.end is None:
+            return f"{file.name}: the time range of episode {episode.index} has no end."
+        frame_count = (video.end - video.start) * info.fps
+        if abs(frame_count - episode.length) > 0.5:
+            return f"{file.name}: the time range of episode {episode.index} does not fit its length."
     return None
 
 
-def _seeking_problem(listing: Listing, file: CameraFile, path: Path) -> str | None:
-    if listing.features[file.camera].is_depth_map:
+def _seeking_problem(info: Info, file: CameraFile, path: Path) -> str | None:
+    if info.features[file.camera].is_depth_map:
         return None  # lerobot writes depth with open GOPs, and always reads it with PyAV, which copes.
     leading = leading_frame_times(path)
     if not len(leading):
