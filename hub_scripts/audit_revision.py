@@ -12,33 +12,47 @@ import pyarrow.parquet as pq
 from huggingface_hub import snapshot_download
 
 import lerobot_sieve
+from lerobot_sieve.dataset.recipes import SubsetRecipe
 
 
-def main() -> None:
+def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repo_id")
     parser.add_argument("revision")
     parser.add_argument("--source", help="A copy of the source, if it is not on the Hub.")
-    flags = parser.parse_args()
+    return parser.parse_args()
+
+
+def select_again(recipe: SubsetRecipe, local_source: str | None) -> lerobot_sieve.Selection:
+    """`select` takes the settings just as the recipe stores them."""
+    if local_source:
+        return lerobot_sieve.select(local_source, **recipe["settings"])
+    source = recipe["source"]
+    return lerobot_sieve.select(source["repo_id"], revision=source["commit"], **recipe["settings"])
+
+
+def published_episodes(folder: Path) -> list[int]:
+    """By their numbers in the source."""
+    rows = pq.read_table(folder / "meta/sieve/selection.parquet").to_pylist()
+    return [row["source_episode_index"] for row in rows if row["kept"]]
+
+
+def main() -> None:
+    flags = parse_flags()
     print(lerobot_sieve.verify(flags.repo_id, revision=flags.revision))
-    records = Path(snapshot_download(flags.repo_id, repo_type="dataset", revision=flags.revision), "meta/sieve")
-    recipe = json.loads((records / "recipe.json").read_bytes())
-    source, settings = recipe["source"], recipe["settings"]
-    if recipe["kind"] != "subset" or not (flags.source or source["repo_id"]):
+
+    folder = Path(snapshot_download(flags.repo_id, repo_type="dataset", revision=flags.revision))
+    recipe = json.loads((folder / "meta/sieve/recipe.json").read_bytes())
+    has_source = flags.source or recipe["source"]["repo_id"]
+    if recipe["kind"] != "subset" or not has_source:
         sys.exit("Only a subset can be chosen again, and one of a local dataset needs --source.")
-    settings["encoder"] = lerobot_sieve.EncoderSettings(**settings["encoder"])
-    settings["paper"] = lerobot_sieve.PaperSettings(**settings["paper"])
-    again = lerobot_sieve.select(
-        flags.source or source["repo_id"], revision=None if flags.source else source["commit"], **settings
-    )
-    published = [
-        row["source_episode_index"] for row in pq.read_table(records / "selection.parquet").to_pylist() if row["kept"]
-    ]
-    if again.recipe["source"]["fingerprint"] != source["fingerprint"] or again.episodes != published:
-        sys.exit(
-            "The recipe does not give this subset. "
-            f"Episodes that differ: {sorted(set(published) ^ set(again.episodes))}"
-        )
+
+    again = select_again(recipe, flags.source)
+    published = published_episodes(folder)
+    is_same_source = again.recipe["source"]["fingerprint"] == recipe["source"]["fingerprint"]
+    if not is_same_source or again.episodes != published:
+        differing = sorted(set(published) ^ set(again.episodes))
+        sys.exit(f"The recipe does not give this subset. Episodes that differ: {differing}")
     print("The recipe gives these episodes.")
 
 

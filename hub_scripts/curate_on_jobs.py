@@ -25,8 +25,10 @@ def job_flags(arguments: list[str]) -> list[str]:
     flags = parse(Flags, "select", [PUSH, *others])
     if flags.root is not None:
         raise SieveError("A job cannot read --root from this machine. Push the dataset, and name it with --repo_id.")
-    changed = {"repo_id": flags.repo_id} | changed_flags(asdict(flags), Flags(repo_id=flags.repo_id))
-    return shlex.split(shell_command("", {"push_to_hub": True} | changed))
+    defaults = Flags(repo_id=flags.repo_id)
+    changed = changed_flags(asdict(flags), defaults)
+    command = shell_command("", {"push_to_hub": True, "repo_id": flags.repo_id, **changed})
+    return shlex.split(command)
 
 
 def main() -> None:
@@ -34,20 +36,20 @@ def main() -> None:
     parser.add_argument(
         "--package", required=True, help="Where the job installs lerobot-sieve from: a git or wheel URL."
     )
-    parser.add_argument("--flavor", default="l4x1")
-    parser.add_argument("--timeout", default="4h")
-    own, others = parser.parse_known_args()
+    parser.add_argument("--flavor", default="l4x1", help="The job's hardware.")
+    parser.add_argument("--timeout", default="4h", help="The job is stopped after this long.")
+    job_settings, select_arguments = parser.parse_known_args()
     try:
-        select_flags = job_flags(others)
+        select_flags = job_flags(select_arguments)
     except SieveError as error:
         sys.exit(str(error))
     job = run_uv_job(
         "lerobot-sieve",
         script_args=["select", *select_flags],
-        dependencies=[f"lerobot-sieve @ {own.package}"],
+        dependencies=[f"lerobot-sieve @ {job_settings.package}"],
         python="3.12",
-        flavor=own.flavor,
-        timeout=own.timeout,
+        flavor=job_settings.flavor,
+        timeout=job_settings.timeout,
         secrets={"HF_TOKEN": get_token()},
     )
     print(job.url)

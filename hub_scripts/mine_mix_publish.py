@@ -19,13 +19,18 @@ def main() -> None:
         "--folder", type=Path, default=Path("outputs/mining"), help="Finished steps in it are not repeated."
     )
     flags = parser.parse_args()
-    pool, mined, mix = (flags.folder / name for name in ("pool", "mined", "mix"))
+    pool = flags.folder / "pool"
+    mined = flags.folder / "mined"
+    mix = flags.folder / "mix"
+
     lerobot_sieve.index(flags.human, pool)
     if not mined.exists():
-        lerobot_sieve.mine(flags.robot, pool, mined, robot=lerobot_sieve.RobotSettings(urdf=flags.urdf))
+        geometry = lerobot_sieve.RobotSettings(urdf=flags.urdf)
+        lerobot_sieve.mine(flags.robot, pool, mined, robot=geometry)
     if not mix.exists():
         lerobot_sieve.mix(flags.robot, mined, mix)
-    print(lerobot_sieve.push(mix, flags.new_repo_id).commit)
+    pushed = lerobot_sieve.push(mix, flags.new_repo_id)
+    print(pushed.commit)
 
 
 if __name__ == "__main__":

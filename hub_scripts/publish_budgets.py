@@ -18,9 +18,11 @@ def main() -> None:
     flags = parser.parse_args()
     selection = lerobot_sieve.select(flags.repo_id, method=flags.method)
     for keep in flags.budgets:
+        subset = selection.with_budget(keep)
+        branch = f"sieve-{100 * keep:g}"
         with tempfile.TemporaryDirectory() as scratch:
-            folder = selection.with_budget(keep).write(Path(scratch, "subset"))
-            pushed = lerobot_sieve.push(folder, flags.repo_id, new_revision=f"sieve-{100 * keep:g}")
+            folder = subset.write(Path(scratch, "subset"))
+            pushed = lerobot_sieve.push(folder, flags.repo_id, new_revision=branch)
         print(pushed.target.branch, pushed.commit)
 
 

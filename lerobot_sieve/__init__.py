@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from lerobot_sieve.encoders.segments import Encoder
     from lerobot_sieve.encoders.settings import EncoderSettings
     from lerobot_sieve.hands.settings import RobotSettings
-    from lerobot_sieve.hub.push import push
+    from lerobot_sieve.hub.push import Pushed, push
     from lerobot_sieve.mining.index import index
     from lerobot_sieve.mining.mine import mine
     from lerobot_sieve.mining.result import Mined
@@ -24,6 +24,7 @@ __all__ = [
     "EncoderSettings",
     "Mined",
     "PaperSettings",
+    "Pushed",
     "RobotSettings",
     "Selection",
     "SieveError",
@@ -34,11 +35,13 @@ __all__ = [
     "select",
     "verify",
 ]
+# The module that defines each name. The imports above say the same to editors and type checkers.
 _HOMES = {
     "Encoder": "encoders.segments",
     "EncoderSettings": "encoders.settings",
     "Mined": "mining.result",
     "PaperSettings": "selection.settings",
+    "Pushed": "hub.push",
     "RobotSettings": "hands.settings",
     "Selection": "selection.result",
     "SieveError": "support.errors",
@@ -55,4 +58,5 @@ def __getattr__(name: str) -> Any:
     """Each name is imported on first use, so that `--help` and each command pay only for themselves."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    home = import_module(f"{__name__}.{_HOMES[name]}")
+    return getattr(home, name)

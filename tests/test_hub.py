@@ -30,12 +30,14 @@ from lerobot_sieve.dataset.stores.hub_files import LocalFile
 from lerobot_sieve.dataset.writing.layouts import LAYOUTS
 from lerobot_sieve.encoders.models import find_model
 from lerobot_sieve.hub import filling
+from lerobot_sieve.hub.contents import Contents
 from lerobot_sieve.hub.targets import Target
 from lerobot_sieve.hub.upload import Upload
 from tests.support import painted
 from tests.support.hub import Hub, Refusal
 
 SCRIPTS = Path(__file__).parents[1] / "hub_scripts"
+CLIENT_TRIES = 6
 LOAD = """
 import json, sys, datasets
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
@@ -141,10 +143,8 @@ def card_header(files):
 
 
 def test_hub_to_hub_in_both_forms(hub, source, cli, tmp_path):
-    refs_before, flags = (
-        (source.branches["main"], dict(source.tags)),
-        ["select", "--repo_id=me/towels", "--method=shortest", "--push_to_hub=true"],
-    )
+    refs_before = (source.branches["main"], dict(source.tags))
+    flags = ["select", "--repo_id=me/towels", "--method=shortest", "--push_to_hub=true"]
     assert cli(*flags, "--keep_episodes=2", "--new_repo_id=me/towels-2")[0] == 0
     status, said = cli(*flags, "--keep_episodes=4", "--new_repo_id=me/towels", "--new_revision=sieve-4")
     assert status == 0 and (source.branches["main"], source.tags) == refs_before
@@ -248,8 +248,10 @@ def test_nothing_local_is_published_and_task_text_stays_text(hub, v2, tmp_path):
 
 @pytest.mark.parametrize("branch", [None, "half"])
 def test_a_reader_sees_the_old_dataset_or_the_new_whatever_fails(hub, either_transport, in_steps, v2, tmp_path, branch):
-    old, new = subset(v2, tmp_path / "old", 1, "v2.1"), subset(v2, tmp_path / "new", 0.5, "v2.1")
-    repo, ref = hub.add("me/new", private=True), branch or "v2.1"
+    old = subset(v2, tmp_path / "old", 1, "v2.1")
+    new = subset(v2, tmp_path / "new", 0.5, "v2.1")
+    repo = hub.add("me/new", private=True)
+    ref = branch or "v2.1"
     lerobot_sieve.push(old, "me/new", new_revision=branch)
     with pytest.raises(SieveError, match="--overwrite=true"):
         lerobot_sieve.push(new, "me/new", new_revision=branch)
@@ -291,7 +293,8 @@ def test_rate_limits_and_dropped_connections_are_waited_out(hub, v2, tmp_path):
             raise happening
         return happening
 
-    hub.fault, folder = fault, subset(v2, tmp_path / "out")
+    hub.fault = fault
+    folder = subset(v2, tmp_path / "out")
     commit = lerobot_sieve.push(folder, "me/new").commit
     assert not any(faults.values()) and 77 in hub.waits
     assert dataset_files(hub.repos["me/new"].files("v3.0")) == published(folder)
@@ -306,7 +309,7 @@ def upload_episodes(hub, folder, count):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(b"rows")
-    contents = filling.Contents(folder, {name: LocalFile(folder / name) for name in names})
+    contents = Contents(folder, {name: LocalFile(folder / name) for name in names})
     hub.add("me/large", {"one.mp4": b"rows"}).commit("main", {})
     Upload(Target("me/large", None, False, True), contents, "v2.1", Mock(text=str)).run()
     return names
@@ -442,6 +445,39 @@ def test_a_request_is_repeated_by_the_client_or_by_us_but_not_by_both(hub, v2, t
         lerobot_sieve.push(subset(v2, tmp_path / "out"), "me/new")
     tries = Counter(path for _, path in hub.requests if part in path)
     assert max(tries.values()) in (5, 6)
+
+
+def test_the_cards_preupload_is_repeated_only_by_the_client(hub, v2, tmp_path):
+    refused = []
+
+    def fail_once_the_data_is_there(method, path):
+        if "/preupload/" in path and hub.commit_sizes:
+            refused.append(path)
+            raise Refusal(503)
+
+    hub.fault = fail_once_the_data_is_there
+    with pytest.raises(SieveError, match="HTTP 503"):
+        lerobot_sieve.push(subset(v2, tmp_path / "out"), "me/new")
+    assert len(refused) == CLIENT_TRIES
+
+
+def test_a_xet_read_token_is_asked_for_again_only_by_the_client(hub, xet, source, monkeypatch):
+    resolve = hub.get_resolve
+
+    def resolve_to_xet(repo_id, repo, revision, name):
+        content, headers = resolve(repo_id, repo, revision, name)
+        route = f"{hub.url}/api/datasets/{repo_id}/xet-read-token/{revision}"
+        return content, headers | {"X-Xet-Hash": "0" * 64, "X-Xet-Refresh-Route": route}
+
+    def refuse_tokens(method, path):
+        if "xet-read-token" in path:
+            raise Refusal(503)
+
+    monkeypatch.setattr(hub, "get_resolve", resolve_to_xet)
+    hub.fault = refuse_tokens
+    with pytest.raises(SieveError, match="HTTP 503"):
+        open_store("me/towels").path("README.md")
+    assert hub.count("GET", "xet-read-token") == CLIENT_TRIES
 
 
 def test_a_rate_limit_that_outlasts_the_client_is_waited_out(hub, xet, in_steps, v2, tmp_path):
@@ -704,9 +740,8 @@ def test_the_mining_script_publishes(hands, monkeypatch, tmp_path, request):
     shutil.copytree(hands / "pool", tmp_path / "pool")
     cache = Path(os.environ["HF_HOME"], "lerobot-sieve")
     hub = request.getfixturevalue("hub")
-    shutil.copytree(
-        cache, tmp_path / "home/lerobot-sieve"
-    )  # It has the instructions' embeddings, and this Hub no model.
+    # It has the instructions' embeddings, and this Hub no model.
+    shutil.copytree(cache, tmp_path / "home/lerobot-sieve")
     run_script(monkeypatch, "mine_mix_publish.py", hands / "robot", hands / "humans", "me/mix", f"--folder={tmp_path}")
     assert "windows.parquet" in hub.repos["me/mix"].files("main")
 

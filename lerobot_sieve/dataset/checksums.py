@@ -17,10 +17,14 @@ def checksum(path: Path) -> str:
 
 
 def write_checksums(folder: Path) -> None:
+    """Record every file of a dataset that has just been written."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    store_checksums(folder / CHECKSUMS, {path.relative_to(folder).as_posix(): path for path in paths})
+    files = {path.relative_to(folder).as_posix(): path for path in paths}
+    store_checksums(folder / CHECKSUMS, files)
 
 
 def store_checksums(destination: Path, files: dict[str, Path]) -> None:
-    checksums = dict(zip(files, thread_map(checksum, files.values()), strict=True))
+    """`files` gives where each name's content lies."""
+    digests = thread_map(checksum, files.values())
+    checksums = dict(zip(files, digests, strict=True))
     destination.write_text(json.dumps(checksums, indent=1), encoding="utf-8")

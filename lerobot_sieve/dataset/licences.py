@@ -1,58 +1,95 @@
 """Licences are read from a source and passed on, never chosen."""
 
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE
 from lerobot_sieve.dataset.stores.folder import Store
 
 EGODEX_LICENCE = "cc-by-nc-nd-4.0"
+CARD = "README.md"
+CARD_HEADER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
+LICENCE_FILE_STEMS = ("LICENSE", "LICENCE", "COPYING")
 ALLOWS_DERIVED_WORK = re.compile(
     r"(cc0|cc-by(-nc)?(-sa)?|mit|apache|bsd|odbl|odc-by|pddl|cdla-\w+|openmdw|unlicense)(-[\d.]+(-clause)?)?"
 )
+FORBIDS_DERIVED_WORK = re.compile(r"(?<![a-z])nd(?![a-z])|no.?deriv")  # "nd" as a word, or "no derivatives".
 
 
 def licence_of(store: Store) -> str | None:
-    """As the card's header states it. With only a licence file it is "other", and with neither there is none."""
-    if "README.md" in store.names:
-        import yaml
+    """As the card's header or our recipe states it. With only a licence file it is "other", and otherwise None.
 
-        card = store.path("README.md").read_text(encoding="utf-8-sig", errors="replace")
-        header = re.match(r"\s*---\s*\n(.*?)\n---", card, re.DOTALL)
-        try:
-            stated = yaml.load(header[1], yaml.BaseLoader) if header else None
-        except yaml.YAMLError:
-            stated = None
-        stated = stated if isinstance(stated, dict) else {}
-        licence = stated.get("license")
-        if licence == "other" and isinstance(stated.get("license_name"), str):
-            licence = stated["license_name"]
-        if isinstance(licence, list) and all(isinstance(name, str) for name in licence):
-            licence = ", ".join(licence)
-        if licence and isinstance(licence, str):
-            return licence
+    Several licences are joined by commas.
+    """
+    stated = _licence_in(_card_header(store))
+    if stated:
+        return stated
     if DATASET_RECIPE in store.names:
-        return store.json(DATASET_RECIPE).get("source", {}).get("licence")
-    return "other" if any(is_licence_file(name) for name in store.names) else None
+        source = store.json(DATASET_RECIPE).get("source", {})
+        return source.get("licence")
+    if any(is_licence_file(name) for name in store.names):
+        return "other"
+    return None
 
 
 def is_licence_file(name: str) -> bool:
-    return PurePosixPath(name).with_suffix("").as_posix().upper() in ("LICENSE", "LICENCE", "COPYING")
+    """Such as LICENSE.txt, at the top of the dataset."""
+    without_suffix = PurePosixPath(name).with_suffix("")
+    return without_suffix.as_posix().upper() in LICENCE_FILE_STEMS
 
 
 def forbids_derived_work(licence: str | None) -> bool:
-    return re.search(r"(?<![a-z])nd(?![a-z])|no.?deriv", (licence or "").lower()) is not None
+    """Only a licence that is known to. An unknown one neither forbids nor allows it."""
+    if not licence:
+        return False
+    return FORBIDS_DERIVED_WORK.search(licence.lower()) is not None
 
 
 def allows_derived_work(licence: str | None) -> bool:
-    """Only a licence that is known to."""
-    return all(ALLOWS_DERIVED_WORK.fullmatch(name.strip()) for name in (licence or "").lower().split(","))
+    """Only a licence that is known to. Of several, each must."""
+    if not licence:
+        return False
+    names = licence.lower().split(",")
+    return all(ALLOWS_DERIVED_WORK.fullmatch(name.strip()) for name in names)
 
 
 def common_licence(first: str | None, second: str | None) -> str | None:
     """For footage of which some may be under either. It allows derived work only if they are one licence that does."""
-    if not allows_derived_work(first) or str(first).lower() == str(second).lower():
+    are_the_same = str(first).lower() == str(second).lower()
+    if are_the_same or not allows_derived_work(first):
         return first
     if not allows_derived_work(second):
         return second
     return "other"
+
+
+def _card_header(store: Store) -> Mapping[str, object]:
+    """The YAML at the top of the card. It is empty if there is none that can be read."""
+    if CARD not in store.names:
+        return {}
+    import yaml
+
+    card = store.path(CARD).read_text(encoding="utf-8-sig", errors="replace")
+    found = CARD_HEADER.match(card)
+    if found is None:
+        return {}
+    try:
+        header = yaml.load(found[1], yaml.BaseLoader)
+    except yaml.YAMLError:
+        return {}
+    if not isinstance(header, dict):
+        return {}
+    return header
+
+
+def _licence_in(header: Mapping[str, object]) -> str | None:
+    licence = header.get("license")
+    own_name = header.get("license_name")
+    if licence == "other" and isinstance(own_name, str):
+        return own_name
+    if isinstance(licence, list) and all(isinstance(name, str) for name in licence):
+        return ", ".join(licence)
+    if isinstance(licence, str):
+        return licence
+    return None

@@ -8,21 +8,29 @@ from lerobot_sieve.support.cache import digest
 
 
 def provenance(dataset: Dataset) -> Provenance:
-    """`dataset` is as opened. Its fingerprint tells one listing of episodes from another, wherever it is copied."""
-    listing = [(episode.index, episode.length, episode.tasks) for episode in dataset.episodes]
-    licence = EGODEX_LICENCE if _is_from_egodex(dataset) else licence_of(dataset.store)
-    recorded = provenance_of(dataset.store.origin, licence)
-    recorded["fingerprint"] = digest(dataset.fps, sorted(dataset.features), listing).hex()
+    """`dataset` is as opened, before any episode is left out."""
+    recorded = provenance_of(dataset.store.origin, _licence(dataset))
+    recorded["fingerprint"] = _fingerprint(dataset)
     return recorded
 
 
 def provenance_of(origin: Origin, licence: str | None) -> Provenance:
+    """For any source, with no fingerprint."""
     return Provenance(
         name=origin.name, repo_id=origin.repo_id, commit=origin.commit, is_public=origin.is_public, licence=licence
     )
 
 
-def _is_from_egodex(dataset: Dataset) -> bool:
+def _fingerprint(dataset: Dataset) -> str:
+    """Tells one listing of episodes from another, wherever it is copied. Recipes store it, so it must not change."""
+    listing = [(episode.index, episode.length, episode.tasks) for episode in dataset.episodes]
+    return digest(dataset.fps, sorted(dataset.features), listing).hex()
+
+
+def _licence(dataset: Dataset) -> str | None:
     """lerobot labels whatever it uploads apache-2.0, so the card of a conversion of EgoDex cannot be believed."""
-    labels = f"{dataset.store.origin.name} {dataset.info.get('robot_type')}"
-    return "egodex" in labels.lower() or any("IndexFingerKnuckle" in column for column in dataset.features)
+    labels = f"{dataset.store.origin.name} {dataset.robot_type}"
+    has_egodex_joints = any("IndexFingerKnuckle" in column for column in dataset.features)
+    if "egodex" in labels.lower() or has_egodex_joints:
+        return EGODEX_LICENCE
+    return licence_of(dataset.store)

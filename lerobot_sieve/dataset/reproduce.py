@@ -1,19 +1,39 @@
-"""The flags that make a result again, from its recipe."""
+"""The flags and commands that make a result again, from its recipe, and that train on it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
 
 from lerobot_sieve.dataset.recipes import Provenance
 from lerobot_sieve.support.settings import Settings
-from lerobot_sieve.support.text import flattened
+from lerobot_sieve.support.text import flattened, shell_command
+
+DEFAULT_POLICY: dict[str, object] = {"type": "act", "push_to_hub": False}
 
 
 def source_flags(source: Provenance) -> dict[str, object]:
+    """The flags that name a source: by its commit if it is on the Hub, and otherwise by its folder's name."""
     if source["repo_id"]:
         return {"repo_id": source["repo_id"], "revision": source["commit"]}
     return {"root": source["name"]}
 
 
 def changed_flags(settings: Mapping[str, object], defaults: Settings) -> dict[str, object]:
+    """The settings that differ from their defaults, by dotted name."""
     usual = dict(flattened(asdict(defaults)))
     return {name: value for name, value in flattened(settings) if value != usual.get(name)}
+
+
+def trainer_for(is_mix: bool) -> str:
+    """Only our trainer applies a mix's weights and masks."""
+    return "lerobot-sieve train" if is_mix else "lerobot-train"
+
+
+def training_command(
+    program: str,
+    dataset: Mapping[str, object],
+    policy: Mapping[str, object] | None = None,
+    output_dir: str | None = None,
+) -> str:
+    """`dataset` holds the `--dataset.*` flags, and `policy` the `--policy.*` flags that are not DEFAULT_POLICY's."""
+    policy_flags = {**DEFAULT_POLICY, **(policy or {})}
+    return shell_command(program, {"dataset": dataset, "policy": policy_flags, "output_dir": output_dir})

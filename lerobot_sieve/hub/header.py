@@ -6,9 +6,14 @@ from collections.abc import Callable
 import yaml
 from huggingface_hub import RepoCard
 
+from lerobot_sieve.hub.contents import MANIFEST_WINDOWS
 from lerobot_sieve.hub.parcels import Parcel
+from lerobot_sieve.support.text import one_line
 
 LICENCE_ID = re.compile(r"[a-z0-9.-]+")  # The Hub's pattern for `license_name`. Its own ids fit it too.
+# What `datasets.load_dataset` and the Hub's viewer read, by the name of the configuration.
+DATASET_TABLES = {"default": "data/*/*.parquet"}
+MANIFEST_TABLES = {"default": MANIFEST_WINDOWS, "matches": "matches.parquet"}
 
 
 def card_header(parcel: Parcel, is_known: Callable[[str], bool]) -> str:
@@ -16,12 +21,12 @@ def card_header(parcel: Parcel, is_known: Callable[[str], bool]) -> str:
     if parcel.recipe["kind"] == "mined":
         licence_fields = {}
         tags = ["lerobot-sieve"]
-        tables = {"default": "windows.parquet", "matches": "matches.parquet"}
-        tables = {name: file for name, file in tables.items() if file in parcel.files}
+        tables = {name: file for name, file in MANIFEST_TABLES.items() if file in parcel.files}
     else:
-        licence_fields = _licence_fields([source["licence"] for source in parcel.sources], is_known)
+        licences = [source["licence"] for source in parcel.sources]
+        licence_fields = _licence_fields(licences, is_known)
         tags = ["lerobot-sieve", "LeRobot"]
-        tables = {"default": "data/*/*.parquet"}
+        tables = DATASET_TABLES
     header = {
         **licence_fields,
         "task_categories": ["robotics"],
@@ -29,10 +34,12 @@ def card_header(parcel: Parcel, is_known: Callable[[str], bool]) -> str:
         "source_datasets": [source["repo_id"] for source in parcel.sources if source["repo_id"]],
         "configs": [{"config_name": name, "data_files": files} for name, files in tables.items()],
     }
-    return yaml.safe_dump({key: value for key, value in header.items() if value}, sort_keys=False)
+    filled_in = {key: value for key, value in header.items() if value}
+    return yaml.safe_dump(filled_in, sort_keys=False)
 
 
 def hub_knows_licence(licence_id: str) -> bool:
+    """Asks the Hub, so that no list of its licences is kept here."""
     return hub_objection(yaml.safe_dump({"license": licence_id})) is None
 
 
@@ -42,22 +49,30 @@ def hub_objection(header: str) -> str | None:
     try:
         card.validate(repo_type="dataset")
     except ValueError as error:
-        return " ".join(str(error).split())
+        return one_line(error)
     return None
 
 
-def _licence_fields(stated: list[str | None], is_known: Callable[[str], bool]) -> dict[str, str | list[str]]:
+def _licence_fields(licences: list[str | None], is_known: Callable[[str], bool]) -> dict[str, str | list[str]]:
     """A licence that the Hub does not know is `other`, never a similar one. The card's text gives its exact words."""
-    if not all(stated):
+    if not all(licences):
         return {}
-    names = list(dict.fromkeys(name.strip().lower() for licence in stated for name in str(licence).split(",")))
+    names = _distinct_names(licences)
     ids = list(dict.fromkeys(_hub_id(name, is_known) for name in names))
     if len(ids) > 1:
         return {"license": ids}
+    is_one_unknown_licence = len(names) == 1 and names != ids
     own_name = re.sub(r"[\s_]+", "-", names[0])
-    if len(names) == 1 and names != ids and LICENCE_ID.fullmatch(own_name):
+    if is_one_unknown_licence and LICENCE_ID.fullmatch(own_name):
         return {"license": "other", "license_name": own_name}
     return {"license": ids[0]}
+
+
+def _distinct_names(licences: list[str | None]) -> list[str]:
+    """In lower case. Each licence may be several, joined by commas."""
+    joined = ",".join(map(str, licences))
+    names = [name.strip().lower() for name in joined.split(",")]
+    return list(dict.fromkeys(names))
 
 
 def _hub_id(name: str, is_known: Callable[[str], bool]) -> str:

@@ -19,14 +19,23 @@ from tests.support import xet
 
 TOKENS = {"writer": "write", "reader": "read"}
 USER = "me"
+# Such as /api/datasets/me/towels/tree/main/meta. The method and the action name the Hub's method that answers.
+REPO_ROUTE = re.compile(
+    r"(?:/api)?(?:/datasets)?/(?P<repo_id>[^/]+/[^/]+?)(?:\.git)?"
+    r"(?:/(?P<action>[^/]+)(?:/(?P<revision>[^/]+))?(?:/(?P<rest>.+))?)?"
+)
 LICENCES = {"mit", "apache-2.0", "cc-by-4.0", "cc0-1.0", "other"}
-MAX_LARGE_FILES_PER_COMMIT, MAX_FOLDER_ENTRIES = 25_000, 10_000
+MAX_LARGE_FILES_PER_COMMIT = 25_000
+MAX_FOLDER_ENTRIES = 10_000
 
 
 class Refusal(Exception):
     def __init__(self, status, code=None, errors=(), **headers):
         self.body = json.dumps({"errors": [{"message": error} for error in errors]}).encode()
-        self.status, self.headers = status, headers | ({"X-Error-Code": code} if code else {})
+        self.status = status
+        self.headers = headers
+        if code:
+            self.headers["X-Error-Code"] = code
 
 
 def is_large(name):
@@ -37,17 +46,18 @@ def sha256(content):
     return hashlib.sha256(content).hexdigest()
 
 
-def card_errors(card):
-    header = yaml.safe_load(card.split("---\n")[1]) if card.startswith("---") else {}
-    stated = header.get("license", [])
-    errors = [
-        f'"license" must not be {name}'
-        for name in ([stated] if isinstance(stated, str) else stated)
-        if name not in LICENCES
-    ]
+def check_card(card):
+    if not card.startswith("---"):
+        return
+    header = yaml.safe_load(card.split("---\n")[1])
+    licences = header.get("license", [])
+    if isinstance(licences, str):
+        licences = [licences]
+    errors = [f'"license" must not be {name}' for name in licences if name not in LICENCES]
     if not re.fullmatch(r"[a-z0-9.-]+", header.get("license_name", "none")):
         errors.append('"license_name" fails to match the required pattern')
-    return errors
+    if errors:
+        raise Refusal(400, errors=errors)
 
 
 @dataclass
@@ -67,8 +77,11 @@ class Repo:
 
     def commit(self, branch, files):
         identity = self.git_id(repr((len(self.commits), id(self))).encode())
-        self.commits[identity], self.branches[branch] = (self.branches.get(branch), files), identity
-        self.large |= {sha256(content): content for content in {files[name] for name in files if is_large(name)}}
+        parent = self.branches.get(branch)
+        self.commits[identity] = (parent, files)
+        self.branches[branch] = identity
+        large_contents = {content for name, content in files.items() if is_large(name)}
+        self.large |= {sha256(content): content for content in large_contents}
         return identity
 
     def resolve(self, revision):
@@ -95,7 +108,10 @@ class Hub:
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
 
     def reset(self):
-        self.repos, self.requests, self.fault, self.after_request = {}, [], lambda *_: None, lambda: None
+        self.repos = {}
+        self.requests = []
+        self.fault = lambda *_: None
+        self.after_request = lambda: None
         self.commit_sizes = []
 
     def add(self, repo_id, files=None, tag=None, private=False, **kind):
@@ -111,6 +127,7 @@ class Hub:
         return sum(asked == method and part in path for asked, path in self.requests)
 
     def answer(self, method, path, body, token):
+        """Returns JSON, or bytes with their headers."""
         if path.startswith("/xet/"):
             return self.answer_xet(path, body)
         if token and token not in TOKENS:
@@ -118,31 +135,42 @@ class Hub:
         if path == "/api/whoami-v2":
             return {"name": USER, "orgs": [], "auth": {"accessToken": {"role": TOKENS[token]}}}
         if path == "/api/validate-yaml":
-            if errors := card_errors(json.loads(body)["content"]):
-                raise Refusal(400, errors=errors)
+            check_card(json.loads(body)["content"])
             return {}
-        if upload := re.fullmatch(r"/large/(.+)/(\w+)", path):
-            assert sha256(body) == upload[2]
-            self.repos[upload[1]].large[upload[2]] = body
-            return {}
-        if (method in ("POST", "DELETE") or path.endswith("/write")) and TOKENS.get(token) != "write":
+        if path.startswith("/large/"):
+            return self.store_large_file(path, body)
+        is_write = method in ("POST", "DELETE") or path.endswith("/write")
+        if is_write and TOKENS.get(token) != "write":
             raise Refusal(403 if token else 401)
         if path == "/api/repos/create":
-            asked = json.loads(body)
-            repo_id = f"{asked['organization']}/{asked['name']}"
-            if repo_id in self.repos:
-                raise Refusal(409)
-            self.add(repo_id, private=asked.get("visibility") == "private")
-            return {"url": f"{self.url}/datasets/{repo_id}"}
-        route = re.fullmatch(
-            r"(?:/api)?(?:/datasets)?/([^/]+/[^/]+?)(?:\.git)?(?:/([^/]+)(?:/([^/]+))?(?:/(.+))?)?", path
-        )
-        if not route or route[1] not in self.repos or (self.repos[route[1]].private and not token):
+            return self.create_repo(json.loads(body))
+        return self.answer_for_repo(method, path, body, token)
+
+    def store_large_file(self, path, content):
+        repo_id, _, digest = path.removeprefix("/large/").rpartition("/")
+        assert sha256(content) == digest
+        self.repos[repo_id].large[digest] = content
+        return {}
+
+    def create_repo(self, asked):
+        repo_id = f"{asked['organization']}/{asked['name']}"
+        if repo_id in self.repos:
+            raise Refusal(409)
+        self.add(repo_id, private=asked.get("visibility") == "private")
+        return {"url": f"{self.url}/datasets/{repo_id}"}
+
+    def answer_for_repo(self, method, path, body, token):
+        route = REPO_ROUTE.fullmatch(path)
+        repo = route and self.repos.get(route["repo_id"])
+        if repo is None or (repo.private and not token):
             raise Refusal(404 if token else 401, "RepoNotFound")
-        if route[2] == "resolve" and self.repos[route[1]].gated and token not in self.repos[route[1]].admitted:
+        action = route["action"] or "revision"
+        if action == "resolve" and repo.gated and token not in repo.admitted:
             raise Refusal(403 if token else 401, "GatedRepo")
-        action = getattr(self, f"{method.replace('HEAD', 'GET').lower()}_{(route[2] or 'revision').replace('-', '_')}")
-        return action(route[1], self.repos[route[1]], unquote(route[3] or "main"), body or unquote(route[4] or ""))
+        verb = method.replace("HEAD", "GET").lower()
+        answer_action = getattr(self, f"{verb}_{action.replace('-', '_')}")
+        revision = unquote(route["revision"] or "main")
+        return answer_action(route["repo_id"], repo, revision, body or unquote(route["rest"] or ""))
 
     def answer_xet(self, path, body):
         if path.startswith("/xet/v1/xorbs/"):
@@ -224,15 +252,15 @@ class Hub:
             raise Refusal(412)
         files = dict(repo.files(branch))
         for operation in operations:
-            kind, value = operation["key"], operation["value"]
+            kind = operation["key"]
+            value = operation["value"]
             if kind == "deletedFile":
                 del files[value["path"]]
             elif kind == "lfsFile":
                 files[value["path"]] = repo.large.get(value["oid"]) or self.xet_files[value["oid"]]
             else:
                 files[value["path"]] = base64.b64decode(value["content"])
-        if errors := card_errors(files.get("README.md", b"").decode()):
-            raise Refusal(400, errors=errors)
+        check_card(files.get("README.md", b"").decode())
         fullest = max(Counter(name.rpartition("/")[0] for name in files).values())
         if len(operations) > MAX_LARGE_FILES_PER_COMMIT or fullest > MAX_FOLDER_ENTRIES:
             raise Refusal(400)
@@ -269,13 +297,20 @@ class Handler(BaseHTTPRequestHandler):
         self.hub.requests.append((self.command, path))
         try:
             fault = self.hub.fault(self.command, path)
-            status, answer = 200, None if fault == "drop" else self.hub.answer(self.command, path, body, token)
+            if fault != "drop":
+                answer = self.hub.answer(self.command, path, body, token)
             self.hub.after_request()
-            if fault:
-                return
         except Refusal as refusal:
-            status, answer = refusal.status, (refusal.body, refusal.headers)
-        content, headers = answer if isinstance(answer, tuple) else (json.dumps(answer).encode(), {})
+            self.send(refusal.status, refusal.body, refusal.headers)
+            return
+        if fault:
+            return
+        if isinstance(answer, tuple):
+            self.send(200, *answer)
+        else:
+            self.send(200, json.dumps(answer).encode(), {})
+
+    def send(self, status, content, headers):
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(content)}).items():
             self.send_header(name, value)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Hashable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,13 +13,13 @@ from lerobot_sieve.support.cache import file_stamp
 from lerobot_sieve.support.errors import SieveError
 
 REMEMBERED_FILES = 256  # Neighbouring episodes share a video file, and at most 16 threads read at once.
-_listing = Lock()
+_listing_lock = Lock()  # So that the threads ask the Hub for one listing between them.
 
 
 def stamp_of(store: Store, name: str) -> str:
     """Costs no read, and changes whenever the content can have. A copy has another; a moved folder keeps it."""
     if store.is_remote:
-        return f"{store.origin.commit}"
+        return str(store.origin.commit)
     try:
         status = os.stat(f"{store.root}/{name}")  # Not file_stamp: a Path for each of a corpus's files is slow.
     except OSError:
@@ -29,11 +30,12 @@ def stamp_of(store: Store, name: str) -> str:
 def sha256_of(store: Store, name: str) -> str:
     """The Hub lists this hash for large files, so those are not downloaded for it."""
     if store.is_remote and not (store.root / name).exists():
-        with _listing:
+        with _listing_lock:
             listed = _listed_hashes(store)
         if name in listed:
             return listed[name]
-    return _hashed(file_stamp(store.path(name)))
+    path = store.path(name)
+    return _hashed(path, file_stamp(path))
 
 
 def unless_unreadable(store: Store) -> AbstractContextManager[None]:
@@ -44,8 +46,9 @@ def unless_unreadable(store: Store) -> AbstractContextManager[None]:
 
 
 @lru_cache(REMEMBERED_FILES)
-def _hashed(stamp: tuple[str, int, int, int]) -> str:
-    with Path(stamp[0]).open("rb") as file:
+def _hashed(path: Path, stamp: Hashable) -> str:
+    """`stamp` is only part of the cache's key, so that a changed file is read again."""
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

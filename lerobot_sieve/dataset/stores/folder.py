@@ -1,4 +1,4 @@
-"""Where a dataset's files are. Their names come from the dataset, so none is trusted."""
+"""Read the files of a dataset in a folder. Their names come from the dataset, so none is trusted."""
 
 import json
 import os
@@ -7,15 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.json_types import JsonObject
 
-LFS_POINTER = b"version https://git-lfs"
+LFS_POINTER_START = b"version https://git-lfs"
+MAX_LFS_POINTER_BYTES = 200  # A pointer has about 130.
 MAX_JSON_BYTES = 2**30
+BLANKS = b" \t\xef\xbb\xbf"  # With the byte order mark.
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Origin:
 
 
 def check_name(name: str) -> str:
+    """Returns the name of a dataset's file, unless it could reach outside the dataset on any system."""
     windows_view = PureWindowsPath(name)  # It splits on both kinds of slash, and knows drives.
     if not name or windows_view.anchor or ".." in windows_view.parts or "\0" in name:
         raise SieveError(f"The dataset names {name!r}, which reaches outside its folder. Correct its meta/info.json.")
@@ -36,31 +39,32 @@ def check_name(name: str) -> str:
 
 
 class Store:
-    """A folder."""
+    """A dataset's files, in a folder. Each is asked for by its name, such as `meta/info.json`."""
 
     is_remote = False
 
     def __init__(self, root: Path, origin: Origin | None = None) -> None:
         self.root = root.resolve()
         self.origin = origin or Origin(self.root.name)
-        self._allowed = [self.root]
-        for snapshots in self.root.parents:
-            if snapshots.name == "snapshots" and snapshots.parent.name.startswith("datasets--"):
-                self._allowed += [(folder / "blobs").resolve() for folder in snapshots.parents[:2]]
+        self._allowed_folders = [self.root, *_blob_folders(self.root)]
 
     @cached_property
     def names(self) -> frozenset[str]:
+        """Of all its files, except hidden ones."""
         found = []
-        for folder, folders, files in os.walk(self.root, followlinks=True):
-            real = Path(folder).resolve()
-            if real != Path(folder):
-                self._check_inside(real, folder)
-                if real in (parent.resolve() for parent in Path(folder).parents):
-                    folders.clear()
+        for walked, subfolders, files in os.walk(self.root, followlinks=True):
+            folder = Path(walked)
+            real_folder = folder.resolve()
+            if real_folder != folder:
+                self._check_inside(real_folder, folder)
+                is_loop = any(parent.resolve() == real_folder for parent in folder.parents)
+                if is_loop:
+                    subfolders.clear()
                     continue
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            prefix = Path(folder).relative_to(self.root).as_posix()
-            found += [f"{prefix}/{name}".removeprefix("./") for name in files if not name.startswith(".")]
+            subfolders[:] = _visible(subfolders)  # os.walk enters only those that are left.
+            prefix = folder.relative_to(self.root).as_posix()
+            for file in _visible(files):
+                found.append(f"{prefix}/{file}".removeprefix("./"))
         return frozenset(found)
 
     @property
@@ -72,23 +76,27 @@ class Store:
         """Have these files ready. A step calls this once with all that it needs."""
 
     def path(self, name: str) -> Path:
+        """Where the file can be read, or SieveError."""
         self.refuse_link_outside(name)
         path = self.root / name
         if not path.is_file():
             raise SieveError(f"{name} is missing")
-        if path.stat().st_size < 200 and path.read_bytes().startswith(LFS_POINTER):
+        if _is_lfs_pointer(path):
             raise SieveError(f"{name} is a Git LFS pointer; run `git lfs pull` in the dataset")
         return path
 
     def refuse_link_outside(self, name: str) -> None:
+        """A link could otherwise get any file of the user's copied into a result, and published."""
         path = self.root / check_name(name)
         self._check_inside(path.resolve(), path)
 
     def table(self, name: str, columns: Iterable[str] | None = None) -> pa.Table:
-        """Those of the columns that the file has."""
+        """A parquet file: all of it, or those of the columns that it has."""
         with self._parquet(name) as file:
-            present = file.schema_arrow.names
-            return file.read(None if columns is None else [c for c in columns if c in present], use_threads=False)
+            if columns is not None:
+                present = file.schema_arrow.names
+                columns = [column for column in columns if column in present]
+            return file.read(columns, use_threads=False)
 
     def schema(self, name: str) -> pa.Schema:
         with self._parquet(name) as file:
@@ -96,28 +104,21 @@ class Store:
 
     def first_row(self, name: str) -> pa.Table:
         with self._parquet(name) as file:
-            return pa.Table.from_batches([next(file.iter_batches(batch_size=1))])
+            batch = next(file.iter_batches(batch_size=1))
+            return pa.Table.from_batches([batch])
 
-    def json(self, name: str) -> dict[str, Any]:
-        return self._object(name, self._bytes(name))
+    def json(self, name: str) -> JsonObject:
+        return _json_object(name, self._json_bytes(name))
 
-    def json_lines(self, name: str) -> list[dict[str, Any]]:
-        return [self._object(name, line) for line in self._bytes(name).splitlines() if line.strip(b" \t\xef\xbb\xbf")]
+    def json_lines(self, name: str) -> list[JsonObject]:
+        lines = self._json_bytes(name).splitlines()
+        return [_json_object(name, line) for line in lines if line.strip(BLANKS)]
 
-    def _bytes(self, name: str) -> bytes:
+    def _json_bytes(self, name: str) -> bytes:
         path = self.path(name)
         if path.stat().st_size > MAX_JSON_BYTES:
             raise SieveError(f"{name} is past the limit of 1 GiB for a metadata file.")
         return path.read_bytes()
-
-    def _object(self, name: str, data: bytes) -> dict[str, Any]:
-        try:
-            value = json.loads(data)
-        except (ValueError, RecursionError) as error:
-            raise SieveError(f"{name} is not valid JSON ({error}). Repair it, or download it again.") from error
-        if not isinstance(value, dict):
-            raise SieveError(f"{name} does not hold a JSON object. Repair it, or download it again.")
-        return value
 
     @contextmanager
     def _parquet(self, name: str) -> Iterator[pq.ParquetFile]:
@@ -126,8 +127,38 @@ class Store:
             with pq.ParquetFile(path) as file:
                 yield file
         except (pa.ArrowException, OSError) as error:
-            raise SieveError(f"{name} is not a whole parquet file ({str(error).splitlines()[0]})") from error
+            reason = str(error).splitlines()[0]
+            raise SieveError(f"{name} is not a whole parquet file ({reason})") from error
 
-    def _check_inside(self, real: Path, shown: Path | str) -> None:
-        if not any(real.is_relative_to(folder) for folder in self._allowed):
+    def _check_inside(self, real: Path, shown: Path) -> None:
+        if not any(real.is_relative_to(folder) for folder in self._allowed_folders):
             raise SieveError(f"{shown} links outside the dataset; put a copy or a hard link in its place")
+
+
+def _blob_folders(root: Path) -> list[Path]:
+    """In a Hub cache, a snapshot's files are links into the `blobs` of its repo, or of the whole cache."""
+    found = []
+    for folder in root.parents:
+        repo = folder.parent
+        if folder.name == "snapshots" and repo.name.startswith("datasets--"):
+            found.append((repo / "blobs").resolve())
+            found.append((repo.parent / "blobs").resolve())
+    return found
+
+
+def _visible(names: list[str]) -> list[str]:
+    return [name for name in names if not name.startswith(".")]
+
+
+def _is_lfs_pointer(path: Path) -> bool:
+    return path.stat().st_size < MAX_LFS_POINTER_BYTES and path.read_bytes().startswith(LFS_POINTER_START)
+
+
+def _json_object(name: str, data: bytes) -> JsonObject:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise SieveError(f"{name} is not valid JSON ({error}). Repair it, or download it again.") from error
+    if not isinstance(value, dict):
+        raise SieveError(f"{name} does not hold a JSON object. Repair it, or download it again.")
+    return value

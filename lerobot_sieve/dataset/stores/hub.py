@@ -8,7 +8,6 @@ import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from uuid import uuid4
 
 from huggingface_hub import constants
 from huggingface_hub.utils import disable_progress_bars
@@ -23,6 +22,7 @@ from lerobot_sieve.dataset.stores.hub_listings import (
     repo_folder,
 )
 from lerobot_sieve.dataset.stores.hub_requests import HubUnreachable
+from lerobot_sieve.support.atomic import staged_file
 from lerobot_sieve.support.errors import abridged
 from lerobot_sieve.support.progress import say, track
 from lerobot_sieve.support.threads import thread_map
@@ -31,6 +31,8 @@ PARALLEL_DOWNLOADS = 8  # As in the client's snapshot_download.
 
 
 class HubStore(Store):
+    """Its root is the commit's snapshot folder in one of the two caches, which holds the files fetched so far."""
+
     is_remote = True
 
     def __init__(self, repo_id: str, revision: str | None, lerobot_home: Path) -> None:
@@ -46,12 +48,13 @@ class HubStore(Store):
             self._listing = self._cached_listing(revision, outage)
         self.names = frozenset(name for name in self._listing.files if not is_hidden(name))
         self._cache = self._fuller_cache()
-        origin = Origin(repo_id, repo_id, self._listing.commit, self._listing.is_public)
+        origin = Origin(name=repo_id, repo_id=repo_id, commit=self._listing.commit, is_public=self._listing.is_public)
         super().__init__(self._snapshot(self._cache), origin)
 
     def fetch(self, names: Iterable[str]) -> None:
         absent = sorted({name for name in names if self._is_absent(name)})
-        for _ in track(thread_map(self._obtain, absent, PARALLEL_DOWNLOADS), "Downloading", len(absent)):
+        downloads = thread_map(self._obtain, absent, PARALLEL_DOWNLOADS)
+        for _ in track(downloads, "Downloading", len(absent)):
             pass
 
     def path(self, name: str) -> Path:
@@ -70,7 +73,9 @@ class HubStore(Store):
         return listing
 
     def _other_copies(self, caches: list[Path]) -> str:
-        if commits := cached_commits(self.repo_id, caches):
+        """A sentence on what could be read instead, if anything."""
+        commits = cached_commits(self.repo_id, caches)
+        if commits:
             return f"Or pass a cached commit as --revision: {abridged(commits)}."
         if self._mirror.is_dir():
             return f"Or pass --root={self._mirror}, a copy that may be partial or of another revision."
@@ -83,33 +88,48 @@ class HubStore(Store):
         """All files must end up under one root, so work in the cache that leaves the least to copy."""
         if "HF_HUB_CACHE" in os.environ:  # It may be the only folder that a cluster's nodes share.
             return self._hub_cache
-        theirs = self._sizes_in(self._lerobot_cache)
-        is_edited = any(size != self._listing.files[name].size for name, size in theirs.items())
-        can_be_whole = theirs.keys() == self.names or os.access(self._snapshot(self._lerobot_cache), os.W_OK)
-        if not theirs or is_edited or not can_be_whole:
+        lerobots_sizes = self._sizes_in(self._lerobot_cache)
+        if not lerobots_sizes or not self._can_use_lerobots(lerobots_sizes):
             return self._hub_cache
-        if sum(theirs.values()) > sum(self._sizes_in(self._hub_cache).values()):
+        hubs_sizes = self._sizes_in(self._hub_cache)
+        if sum(lerobots_sizes.values()) > sum(hubs_sizes.values()):
             return self._lerobot_cache
         return self._hub_cache
 
+    def _can_use_lerobots(self, sizes: dict[str, int]) -> bool:
+        is_edited = any(size != self._listing.files[name].size for name, size in sizes.items())
+        is_whole = sizes.keys() == self.names
+        can_be_completed = os.access(self._snapshot(self._lerobot_cache), os.W_OK)
+        return not is_edited and (is_whole or can_be_completed)
+
     def _sizes_in(self, cache: Path) -> dict[str, int]:
+        """Of the commit's files that the cache holds."""
         snapshot = self._snapshot(cache)
-        return {name: (snapshot / name).stat().st_size for name in self.names if (snapshot / name).is_file()}
+        sizes = {}
+        for name in self.names:
+            path = snapshot / name
+            if path.is_file():
+                sizes[name] = path.stat().st_size
+        return sizes
 
     def _is_absent(self, name: str) -> bool:
         return name in self.names and not (self.root / check_name(name)).exists()
 
     def _obtain(self, name: str) -> None:
-        if copy := self._copy_on_disk(name):
-            _copy_atomically(copy, self.root / name)
-        elif self._outage:
+        copy = self._copy_on_disk(name)
+        if copy is not None:
+            # A link would let the clearing of one cache delete the other's files.
+            with staged_file(self.root / name) as unfinished:
+                shutil.copyfile(copy, unfinished)
+            return
+        if self._outage:
             raise self._outage.not_cached(name)
-        else:
-            disable_progress_bars("huggingface_hub.http_get")
-            disable_progress_bars("huggingface_hub.xet_get")
-            download(self.repo_id, name, "dataset", self._listing.commit, self._cache)
+        disable_progress_bars("huggingface_hub.http_get")
+        disable_progress_bars("huggingface_hub.xet_get")
+        download(self.repo_id, name, "dataset", self._listing.commit, self._cache)
 
     def _copy_on_disk(self, name: str) -> Path | None:
+        """A cache files it under its commit, so the size is check enough. A mirror's may be of any revision."""
         remote = self._listing.files[name]
         for cache in (self._hub_cache, self._lerobot_cache):
             cached = self._snapshot(cache) / name
@@ -119,14 +139,3 @@ class HubStore(Store):
         if mirrored.is_file() and LocalFile(mirrored).is_same_as(remote):
             return mirrored
         return None
-
-
-def _copy_atomically(source: Path, destination: Path) -> None:
-    """A link would let the clearing of one cache delete the other's files."""
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = destination.with_name(f".{uuid4().hex}")
-    try:
-        shutil.copyfile(source, unfinished)
-        unfinished.replace(destination)
-    finally:
-        unfinished.unlink(missing_ok=True)

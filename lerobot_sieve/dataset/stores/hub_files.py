@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from huggingface_hub import HfApi, hf_hub_download
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 from huggingface_hub.hf_api import RepoFile, RepoFolder
 
-from lerobot_sieve.dataset.stores.hub_requests import SERVER_ERRORS, HubUnreachable, explained, patiently
+from lerobot_sieve.dataset.stores.hub_requests import HubUnreachable, explained, is_server_error, patiently
 from lerobot_sieve.support.errors import SieveError
 
 SHA256_DIGITS = 64
@@ -28,6 +28,8 @@ class RemoteFile:
 
 @dataclass(frozen=True)
 class LocalFile:
+    """A file on disk, which computes whichever hash the Hub knows its own copy by."""
+
     path: Path
 
     def is_same_as(self, remote: RemoteFile | None) -> bool:
@@ -55,17 +57,21 @@ class LocalFile:
 
     def _git_id(self, algorithm: str) -> str:
         header = b"blob %d\0" % self.path.stat().st_size
+        digest = hashlib.new(algorithm, header)
         with self.path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest()
+            return hashlib.file_digest(file, lambda: digest).hexdigest()
 
 
 def is_hidden(name: str) -> bool:
+    """Whether the file's name, or that of any folder above it, starts with a dot."""
     return "/." in f"/{name}"
 
 
 def list_files(repo_id: str, revision: str) -> dict[str, RemoteFile]:
+    """All the files of a dataset repo."""
     with explained(repo_id):
-        return files_by_name(HfApi().list_repo_tree(repo_id, repo_type="dataset", revision=revision, recursive=True))
+        entries = HfApi().list_repo_tree(repo_id, repo_type="dataset", revision=revision, recursive=True)
+        return files_by_name(entries)
 
 
 def files_by_name(entries: Iterable[RepoFile | RepoFolder]) -> dict[str, RemoteFile]:
@@ -73,7 +79,9 @@ def files_by_name(entries: Iterable[RepoFile | RepoFolder]) -> dict[str, RemoteF
     for entry in entries:
         if isinstance(entry, RepoFile):
             sha256 = entry.lfs.sha256 if entry.lfs else None
-            files[entry.path] = RemoteFile(entry.size, entry.blob_id, sha256, entry.xet_hash)
+            files[entry.path] = RemoteFile(
+                size=entry.size, git_id=entry.blob_id, sha256=sha256, xet_hash=entry.xet_hash
+            )
     return files
 
 
@@ -81,8 +89,7 @@ def download(repo_id: str, name: str, repo_type: str, revision: str, cache: Path
     """The client answers from its cache where it can, with or without the Hub."""
 
     def request() -> Path:
-        # It resumes a transfer that breaks, but gives up on one that starts with a server error.
-        with explained(repo_id, except_statuses=SERVER_ERRORS):
+        with explained(repo_id, unless=_was_tried_only_once):
             return Path(hf_hub_download(repo_id, name, repo_type=repo_type, revision=revision, cache_dir=cache))
 
     try:
@@ -93,3 +100,10 @@ def download(repo_id: str, name: str, repo_type: str, revision: str, cache: Path
         if isinstance(error.__cause__, RemoteEntryNotFoundError):
             raise SieveError(f"{repo_id} has no {name}. Check that it is the right repo.") from error
         raise
+
+
+def _was_tried_only_once(error: BaseException) -> bool:
+    """The client gives up on a transfer that starts with a server error. It repeats all else, such as for a token."""
+    if not isinstance(error, HfHubHTTPError):
+        return False
+    return is_server_error(error) and "/xet-read-token/" not in error.response.url.path

@@ -6,9 +6,10 @@ A cache may hold any part of a commit, so what it holds is never taken for the l
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import quote
-from uuid import uuid4
 
 from huggingface_hub import DatasetInfo, HfApi, constants, get_cached_repo_tree
 from huggingface_hub.errors import CachedRepoTreeNotFoundError, RevisionNotFoundError
@@ -17,8 +18,9 @@ from huggingface_hub.file_download import REGEX_COMMIT_HASH, repo_folder_name
 from lerobot_sieve.dataset.stores.folder import check_name
 from lerobot_sieve.dataset.stores.hub_files import RemoteFile, files_by_name, list_files
 from lerobot_sieve.dataset.stores.hub_requests import patiently
+from lerobot_sieve.support.atomic import staged_file
 
-VERSION_TAGS = ("v3.0", "v2.1", "v2.0")
+VERSION_TAGS = ("v3.0", "v2.1", "v2.0")  # In the order in which they are tried.
 DEFAULT_RECORD = "~default"  # Git allows no tilde in a ref's name.
 
 
@@ -31,49 +33,63 @@ class HubListing:
 
 @dataclass(frozen=True)
 class _Sighting:
+    """What a revision meant at some time."""
+
     listing: HubListing
     time: float
 
 
+@dataclass(frozen=True)
+class _Resolved:
+    revision: str  # As asked for, or the one that stands for the default.
+    info: DatasetInfo
+
+
 def repo_folder(cache: str | Path, repo_id: str) -> Path:
+    """Where a Hub cache keeps a dataset."""
     return Path(cache, repo_folder_name(repo_id=repo_id, repo_type="dataset"))
 
 
 def listing_from_hub(repo_id: str, revision: str | None) -> HubListing:
     """Also leaves a record for `listing_from_cache`."""
-    name, info = patiently(repo_id, lambda: _resolved(repo_id, revision))
-    commit = check_name(str(info.sha))
-    listing = HubListing(commit, list_files(repo_id, commit), is_public=not (info.private or info.gated))
+    resolved = patiently(repo_id, partial(_resolve, repo_id, revision))
+    commit = check_name(str(resolved.info.sha))  # It will name a folder.
+    is_restricted = resolved.info.private or resolved.info.gated
+    listing = HubListing(commit, list_files(repo_id, commit), is_public=not is_restricted)
     with suppress(OSError):  # A shared cache may be read-only.
-        _write_records(repo_id, {revision, name, commit}, listing)
+        _write_records(repo_id, {revision, resolved.revision, commit}, listing)
     return listing
 
 
 def listing_from_cache(repo_id: str, revision: str | None, caches: list[Path]) -> HubListing | None:
     """What the revision meant when it was last seen, by us or by whoever downloaded it into one of `caches`."""
     # Any ref below the first tag is the default only if the repo lacks that tag, which only our own record says.
-    name = revision or VERSION_TAGS[0]
-    sightings = [_own_sighting(repo_id, asked) for asked in {revision, name}]
-    sightings += [_client_sighting(repo_id, name, cache) for cache in caches]
+    ref = revision or VERSION_TAGS[0]
+    sightings = [_own_sighting(repo_id, asked) for asked in {revision, ref}]
+    sightings += [_client_sighting(repo_id, ref, cache) for cache in caches]
     found = [sighting for sighting in sightings if sighting is not None]
     if not found:
         return None
-    return max(found, key=lambda sighting: sighting.time).listing
+    latest = max(found, key=attrgetter("time"))
+    return latest.listing
 
 
 def cached_commits(repo_id: str, caches: list[Path]) -> list[str]:
     """Those that `listing_from_cache` can list."""
-    snapshots = {path.name for cache in caches for path in repo_folder(cache, repo_id).glob("snapshots/*")}
-    return [commit for commit in sorted(snapshots) if listing_from_cache(repo_id, commit, caches)]
+    commits: set[str] = set()
+    for cache in caches:
+        snapshots = repo_folder(cache, repo_id).glob("snapshots/*")
+        commits.update(snapshot.name for snapshot in snapshots)
+    return [commit for commit in sorted(commits) if listing_from_cache(repo_id, commit, caches)]
 
 
-def _resolved(repo_id: str, revision: str | None) -> tuple[str, DatasetInfo]:
+def _resolve(repo_id: str, revision: str | None) -> _Resolved:
     if revision is not None:
-        return revision, _info(repo_id, revision)
+        return _Resolved(revision, _info(repo_id, revision))
     for tag in VERSION_TAGS:  # lerobot loads the version tag rather than main, so that is what users train on.
         with suppress(RevisionNotFoundError):
-            return tag, _info(repo_id, tag)
-    return "main", _info(repo_id, "main")
+            return _Resolved(tag, _info(repo_id, tag))
+    return _Resolved("main", _info(repo_id, "main"))
 
 
 def _info(repo_id: str, revision: str) -> DatasetInfo:
@@ -90,15 +106,13 @@ def _record_path(repo_id: str, revision: str | None) -> Path:
 
 
 def _write_records(repo_id: str, revisions: set[str | None], listing: HubListing) -> None:
-    text = json.dumps({"commit": listing.commit, "files": {name: asdict(file) for name, file in listing.files.items()}})
+    files = {name: asdict(file) for name, file in listing.files.items()}
+    text = json.dumps({"commit": listing.commit, "files": files})
     # `hf cache ls` calls a repo's folder corrupt if it has none of this name.
     (repo_folder(constants.HF_HUB_CACHE, repo_id) / "snapshots").mkdir(parents=True, exist_ok=True)
     for revision in revisions:
-        path = _record_path(repo_id, revision)
-        path.parent.mkdir(exist_ok=True)
-        unfinished = path.with_name(uuid4().hex)
-        unfinished.write_text(text)
-        unfinished.replace(path)
+        with staged_file(_record_path(repo_id, revision)) as unfinished:
+            unfinished.write_text(text)
 
 
 def _own_sighting(repo_id: str, revision: str | None) -> _Sighting | None:
