@@ -4,14 +4,18 @@ import subprocess
 import sys
 from dataclasses import fields, is_dataclass
 from importlib import import_module
+from inspect import Parameter, signature
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
+import lerobot_sieve
 from lerobot_sieve.cli import select
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.main import main
+from lerobot_sieve.dataset.settings import VerifySettings
+from lerobot_sieve.hub.settings import PushSettings
 from lerobot_sieve.support import progress
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.text import shell_command
@@ -145,6 +149,39 @@ def test_help_explains_every_flag_and_imports_nothing_heavy(command):
     for spec in fields(import_module(f"lerobot_sieve.cli.{command}").Flags):
         assert f"--{spec.name}" in said and (is_dataclass(spec.type) or spec.metadata["help"])
     assert not {"numpy", "pyarrow", "av", "torch"} & set(said.split())
+
+
+def test_the_list_of_commands_says_that_index_needs_tracked_hands(cli):
+    status, said = cli("--help")
+    line = next(line for line in said.splitlines() if line.startswith("  index"))
+    assert status == 0 and "tracked hands" in line
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "not_from_settings"),
+    [("push", PushSettings, {"root", "new_repo_id"}), ("verify", VerifySettings, {"source", "revision"})],
+)
+def test_a_signature_agrees_with_its_settings(name, kind, not_from_settings):
+    function = getattr(lerobot_sieve, name)
+    parameters = signature(function).parameters
+    specs = {spec.name: spec for spec in fields(kind)}
+    assert parameters.keys() == specs.keys() | not_from_settings
+    for keyword in specs.keys() - not_from_settings:
+        assert parameters[keyword].kind is Parameter.KEYWORD_ONLY
+        assert parameters[keyword].annotation == specs[keyword].type
+        assert parameters[keyword].default == specs[keyword].default
+    assert all(f" {keyword}: " in function.__doc__ for keyword in parameters)
+
+
+def test_push_and_verify_convert_values_and_suggest_keywords(v2, tmp_path):
+    folder = lerobot_sieve.select(v2, method="random").write(tmp_path / "out", "v2.1")
+    pushed = lerobot_sieve.push(folder, "me/new", dry_run="true", private="false")
+    assert pushed.commit is None and not pushed.target.is_private
+    assert "every frame" in lerobot_sieve.verify(folder, sample="false")
+    with pytest.raises(SieveError, match="Did you mean dry_run"):
+        lerobot_sieve.push(folder, "me/new", dryrun=True)
+    with pytest.raises(SieveError, match="Did you mean sample"):
+        lerobot_sieve.verify(folder, smaple=True)
 
 
 def test_with_no_destination_only_the_list_and_a_report_are_made(v3, tmp_path, cli):

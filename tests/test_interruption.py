@@ -23,7 +23,8 @@ KILLED_AFTER_MOVES = """
 import os, sys
 from pathlib import Path
 from lerobot_sieve.support.atomic import staged
-rename, left = Path.rename, int(sys.argv[2])
+rename = Path.rename
+left = int(sys.argv[2])
 def counted(source, target):
     global left
     rename(source, target)
@@ -57,7 +58,8 @@ def dataset_files(root):
     ["dataset.writing.writer.declared_facts", "dataset.writing.writer.pooled_camera_stats", "selection.page.render"],
 )
 def test_a_killed_run_leaves_nothing_that_looks_whole_and_a_rerun_finishes(v2, tmp_path, cli, step):
-    before, flags = painted.snapshot(v2), ["select", f"--root={v2}", "--method=random"]
+    before = painted.snapshot(v2)
+    flags = ["select", f"--root={v2}", "--method=random"]
     killed = subprocess.run(
         [sys.executable, "-c", KILLED_AT, f"lerobot_sieve.{step}", *flags, f"--new_root={tmp_path}/out"]
     )
@@ -120,7 +122,8 @@ def test_an_existing_or_overlapping_destination_is_refused(v2, tmp_path):
     (tmp_path / "used").mkdir()
     (tmp_path / "used/notes").touch()
     (tmp_path / "link").symlink_to(v2)
-    selection, before = lerobot_sieve.select(v2, method="random"), painted.snapshot(tmp_path)
+    selection = lerobot_sieve.select(v2, method="random")
+    before = painted.snapshot(tmp_path)
     for folder in (tmp_path / "used", tmp_path / "used/notes/x", v2, v2 / "subset", tmp_path, tmp_path / "link/subset"):
         with pytest.raises(SieveError, match="--new_root"):
             selection.write(folder)
@@ -141,7 +144,8 @@ def test_the_working_directory_can_be_the_destination(v2, tmp_path, cli, monkeyp
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="It lists open files as Linux does.")
 @pytest.mark.parametrize("exists", [False, True])
 def test_nothing_is_renamed_that_windows_would_refuse(v2, tmp_path, monkeypatch, exists):
-    rename, moved = Path.rename, []
+    rename = Path.rename
+    moved = []
 
     def as_on_windows(source, target):
         assert not target.exists()

@@ -5,134 +5,131 @@ draccus's own parser reads every value as YAML, which turns the revision 0123456
 """
 
 import argparse
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, get_origin
+from typing import Any, NoReturn, TypeVar, get_origin
 
-from lerobot_sieve.support.conversion import converted, required_type
+from lerobot_sieve.support.conversion import converted, is_optional, required_type
 from lerobot_sieve.support.errors import SieveError, unknown_name
+from lerobot_sieve.support.settings import Settings
 
-if TYPE_CHECKING:
-    import yaml
-
-T = TypeVar("T")
-Given = dict[str, list[object]]  # Every value given for each flag, not yet converted.
+Chosen = TypeVar("Chosen", bound=Settings)
+Given = dict[str, list[object]]  # Every value given for each flag, by dotted name, not yet converted.
+CONFIG_HELP = "A YAML or JSON file of these settings. Flags override it."
 
 
 class Parser(argparse.ArgumentParser):
+    """Raises SieveError where argparse would print its usage and exit."""
+
     def error(self, message: str) -> NoReturn:
         raise SieveError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
-def parse(kind: type[T], command: str, arguments: list[str]) -> T:
-    specs = dict(_flat_fields(kind))
-    parser = Parser(f"lerobot-sieve {command}", "%(prog)s [--flag=value ...]", kind.__doc__, allow_abbrev=False)
-    for name, spec in specs.items():
-        _add_flag(parser, name, spec)
-    config_help = "A YAML or JSON file of these settings. Flags override it."
-    parser.add_argument("--config_path", action="append", metavar="PATH", help=config_help)
-
+def parse(kind: type[Chosen], command: str, arguments: list[str]) -> Chosen:
+    """The settings that `arguments` give. The docstring of `kind` heads the `--help` of the command."""
+    specs = _flat_fields(kind)
+    parser = _parser(command, kind.__doc__, specs)
     parsed, strays = parser.parse_known_args(arguments)
     typed: Given = {name: values for name, values in vars(parsed).items() if values is not None}
-    config: Given = {}
-    if "config_path" in typed:
-        path = _agreed("--config_path", typed.pop("config_path"), Path)
-        config = _read_config(path)
+    from_file = _config(typed.pop("config_path", []))
 
     unknown = [argument.partition("=")[0] for argument in strays]
-    unknown += [f"--{name}" for name in config if name not in specs]
+    unknown += [f"--{name}" for name in from_file if name not in specs]
     if unknown:
-        raise unknown_name("flag", unknown[0], (f"--{name}" for name in specs))
+        raise unknown_name("flag", unknown[0], [f"--{name}" for name in specs])
 
     values = {}
-    for name, given in (config | typed).items():
-        where = f"--{name}" if name in typed else f"--{name} in the --config_path file"
-        values[name] = _agreed(where, given, specs[name].type)
+    for name, given in (from_file | typed).items():
+        flag = f"--{name}"
+        if name not in typed:
+            flag += " in the --config_path file"
+        values[name] = _one_value(flag, given, specs[name].type)
     return _built(kind, values)
 
 
+def _flat_fields(kind: type[Settings], prefix: str = "") -> dict[str, Field]:
+    """By dotted name, with those of each group in its place."""
+    specs = {}
+    for spec in fields(kind):
+        name = prefix + spec.name
+        if is_dataclass(spec.type):
+            specs.update(_flat_fields(required_type(spec.type), f"{name}."))
+        else:
+            specs[name] = spec
+    return specs
+
+
+def _parser(command: str, description: str | None, specs: dict[str, Field]) -> Parser:
+    parser = Parser(
+        prog=f"lerobot-sieve {command}",
+        usage="%(prog)s [--flag=value ...]",
+        description=description,
+        allow_abbrev=False,
+    )
+    for name, spec in specs.items():
+        _add_flag(parser, name, spec)
+    parser.add_argument("--config_path", action="append", metavar="PATH", help=CONFIG_HELP)
+    return parser
+
+
 def _add_flag(parser: Parser, name: str, spec: Field) -> None:
+    flag = parser.add_argument(f"--{name}", dest=name, action="append", help=_help_text(spec))
     kind = required_type(spec.type)
-    help_text = spec.metadata["help"].replace("%", "%%")
-    if spec.default is not None:
-        default = str(spec.default).lower() if kind is bool else spec.default
-        help_text += f" Default: {default}."
-    flag = parser.add_argument(f"--{name}", dest=name, action="append", help=help_text)
     if kind is bool:
         flag.metavar = "true|false"
         flag.nargs = "?"  # Alone, the flag means true.
         flag.const = "true"
     elif get_origin(kind) is list:
         flag.metavar = "[..]"
+    elif spec.metadata["choices"]:
+        flag.metavar = "|".join(spec.metadata["choices"])
     else:
-        flag.metavar = "|".join(spec.metadata["choices"]) or kind.__name__.upper()
+        flag.metavar = kind.__name__.upper()
 
 
-def _flat_fields(kind: Any, prefix: str = "") -> Iterator[tuple[str, Field]]:
-    for spec in fields(kind):
-        if is_dataclass(spec.type):
-            yield from _flat_fields(spec.type, f"{prefix}{spec.name}.")
-        else:
-            yield prefix + spec.name, spec
+def _help_text(spec: Field) -> str:
+    text = spec.metadata["help"].replace("%", "%%")  # argparse formats it with %.
+    if spec.default is None:
+        return text
+    default = str(spec.default)
+    if isinstance(spec.default, bool):
+        default = default.lower()
+    return f"{text} Default: {default}."
 
 
-def _built(kind: Any, values: dict[str, object], prefix: str = "") -> Any:
-    keywords = {}
-    for spec in fields(kind):
-        name = prefix + spec.name
-        if is_dataclass(spec.type):
-            keywords[spec.name] = _built(spec.type, values, f"{name}.")
-        elif name in values:
-            keywords[spec.name] = values[name]
-    return kind(**keywords)
+def _config(given_paths: list[object]) -> Given:
+    if not given_paths:
+        return {}
+    from lerobot_sieve.cli.config_file import read_config  # It imports yaml.
+
+    return read_config(_one_value("--config_path", given_paths, Path))
 
 
-def _agreed(flag: str, given: list[object], kind: Any) -> Any:
-    """The one value of a flag, however many times it was given."""
-    first, *repeats = (_decoded(flag, text, kind) for text in given)
-    for text, value in zip(given[1:], repeats, strict=True):
-        if value != first:
-            is_list = get_origin(required_type(kind)) is list
-            remedy = "Give it once, with one list of all its values." if is_list else "Give it once."
+def _one_value(flag: str, given: list[object], kind: Any) -> Any:
+    """The value of a flag, as the annotation `kind`. It may be given many times, if they all agree."""
+    values = [_decoded(flag, text, kind) for text in given]
+    for text, value in zip(given[1:], values[1:], strict=True):
+        if value != values[0]:
+            remedy = "Give it once."
+            if get_origin(required_type(kind)) is list:
+                remedy = "Give it once, with one list of all its values."
             raise SieveError(f"{flag} is given twice, as {given[0]!r} and as {text!r}. {remedy}")
-    return first
+    return values[0]
 
 
 def _decoded(flag: str, text: object, kind: Any) -> object:
-    is_optional = required_type(kind) is not kind
-    if is_optional and text in ("null", "None"):
+    if is_optional(kind) and text in ("null", "None"):
         return None
     return converted(text, kind, flag)
 
 
-def _read_config(path: Path) -> Given:
-    import yaml
-
-    given: Given = defaultdict(list)
-    try:
-        text = path.expanduser().read_text(encoding="utf-8-sig").expandtabs()  # Tabs indent JSON, but not YAML.
-        # Loading would keep only the last of a repeated key, whereas the tree of nodes has them all.
-        tree = yaml.compose(text, yaml.BaseLoader)
-        if tree is None:
-            return {}
-        if not isinstance(tree, yaml.MappingNode):
-            raise SieveError(f"--config_path: {path} must map flag names to values.")
-        for name, value in _entries(tree):
-            given[name].append(value)
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        raise SieveError(f"--config_path: cannot read {path} ({' '.join(str(error).split())}).") from error
-    return dict(given)
-
-
-def _entries(mapping: "yaml.MappingNode", prefix: str = "") -> Iterator[tuple[str, object]]:
-    """Each dotted name with its text, or its list of texts."""
-    import yaml
-
-    for key, node in mapping.value:
-        name = f"{prefix}{key.value}"
-        if isinstance(node, yaml.MappingNode):
-            yield from _entries(node, f"{name}.")
-        else:
-            yield name, yaml.BaseLoader("").construct_document(node)
+def _built(kind: type[Chosen], values: dict[str, object], prefix: str = "") -> Chosen:
+    """`values` are by dotted name."""
+    keywords = {}
+    for spec in fields(kind):
+        name = prefix + spec.name
+        if is_dataclass(spec.type):
+            keywords[spec.name] = _built(required_type(spec.type), values, f"{name}.")
+        elif name in values:
+            keywords[spec.name] = values[name]
+    return kind(**keywords)

@@ -1,9 +1,10 @@
-"""Results go to standard output, and progress to standard error."""
+"""Show a command's results, on standard output. Progress goes to standard error."""
 
 import sys
-from typing import Any
+from collections.abc import Mapping
 
-from lerobot_sieve.support.text import printable, shell_command
+from lerobot_sieve.dataset.reproduce import training_command
+from lerobot_sieve.support.text import one_line, printable
 
 MAX_LABEL_LENGTH = 60  # Leaves room for the numbers in 80 columns.
 
@@ -13,24 +14,39 @@ def show(text: object = "") -> None:
 
 
 def show_table(header: list[str], rows: list[list[object]], limit: int = 20) -> None:
-    """The first column is text and the rest are numbers."""
+    """The first column is text and the rest are numbers. Rows past the limit are only counted."""
     lines = [header]
     for label, *numbers in rows[:limit]:
         lines.append([_label_text(label), *map(str, numbers)])
-    label_width, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    for label, *cells in lines:
-        aligned = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
-        show("  ".join([label.ljust(label_width), *aligned]))
+    columns = zip(*lines, strict=True)
+    widths = [max(map(len, column)) for column in columns]
+    for line in lines:
+        show(_aligned(line, widths))
     if len(rows) > limit:
         show(f"and {len(rows) - limit} more")
 
 
-def show_training(heading: str, program: str, dataset: dict[str, Any], **flags: Any) -> None:
-    policy = {"type": "act", "push_to_hub": False} | flags.pop("policy", {})
-    show(f"\n{heading}\n  {shell_command(program, {'dataset': dataset, 'policy': policy, **flags})}")
+def show_training(
+    heading: str,
+    program: str,
+    dataset: Mapping[str, object],
+    *,
+    policy: Mapping[str, object] | None = None,
+    output_dir: str | None = None,
+) -> None:
+    """A `training_command`, under a heading."""
+    command = training_command(program, dataset, policy, output_dir)
+    show(f"\n{heading}\n  {command}")
+
+
+def _aligned(line: list[str], widths: list[int]) -> str:
+    cells = [line[0].ljust(widths[0])]
+    for number, width in zip(line[1:], widths[1:], strict=True):
+        cells.append(number.rjust(width))
+    return "  ".join(cells)
 
 
 def _label_text(label: object) -> str:
     """Escaped before it is measured, so that the columns line up."""
-    one_line = " ".join(str(label).split())
-    return printable(one_line[:MAX_LABEL_LENGTH], sys.stdout) or "(no task)"
+    shortened = one_line(label)[:MAX_LABEL_LENGTH]
+    return printable(shortened, sys.stdout) or "(no task)"

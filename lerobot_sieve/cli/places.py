@@ -11,6 +11,8 @@ from lerobot_sieve.support.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class SourceFlags(Settings):
+    """The dataset that a command reads."""
+
     repo_id: str | None = setting(None, "The dataset's Hub id. Give this or --root.")
     root: Path | None = setting(None, "The dataset's folder.")
     revision: str | None = setting(None, "Branch, tag or commit on the Hub. Unset, the version tag that lerobot loads.")
@@ -22,6 +24,7 @@ class SourceFlags(Settings):
 
     @property
     def source(self) -> Path | str:
+        """As `open_store` takes it. A repo id is marked, so that no folder of the same name is read instead."""
         from lerobot_sieve.dataset.reading.opening import HubId
 
         return self.root or HubId(self.repo_id)
@@ -29,6 +32,8 @@ class SourceFlags(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class DestinationFlags(PushSettings):
+    """Where a new dataset goes: to a folder, to the Hub, or both."""
+
     new_root: Path | None = setting(None, "A new or empty folder for the result.")
     format: str = setting("v3.0", "v2.1 is for openpi and Isaac-GR00T.", FORMATS)
     push_to_hub: bool = setting(False, "Publish the result as --new_repo_id.")
@@ -37,12 +42,19 @@ class DestinationFlags(PushSettings):
         super().__post_init__()
         if self.push_to_hub and self.new_repo_id is None:
             raise SieveError("--push_to_hub=true needs --new_repo_id=OWNER/NAME.")
+        if not self.push_to_hub:
+            self._refuse_push_flags()
+
+    def _refuse_push_flags(self) -> None:
+        """With no push, --new_repo_id still names the dataset. The others would be ignored."""
+        allowed = PushSettings(new_repo_id=self.new_repo_id)
         for name, value in self.values_of(PushSettings).items():
-            if name != "new_repo_id" and value != getattr(PushSettings(), name) and not self.push_to_hub:
+            if value != getattr(allowed, name):
                 raise SieveError(f"--{name} applies only with --push_to_hub=true.")
 
 
 def required(value: Path | str | None, flag: str, what: str) -> Path:
+    """The path that a flag gives, which must be given. `what` says in the error what it should name."""
     if value is None:
         raise SieveError(f"Name {what} with --{flag}.")
     return Path(value)

@@ -17,4 +17,5 @@ def run(arguments: list[str]) -> None:
     flags = parse(Flags, "verify", arguments)
     from lerobot_sieve.dataset.verifying.verify import verify
 
-    show(verify(flags.source, revision=flags.revision, **flags.values_of(VerifySettings)))
+    summary = verify(flags.source, revision=flags.revision, sample=flags.sample)
+    show(summary)
