@@ -190,6 +190,14 @@ def test_malformed_metadata_is_a_finding(v3, finding):
     assert "is not sound" in said and finding in said, said
 
 
+@pytest.mark.parametrize("files", ["data", f"videos/{CAMERA}"])
+def test_an_episode_list_that_names_no_files_hides_no_other_problem(v3, files):
+    without_episode_columns(f"{files}/")(v3)
+    CORRUPTIONS["text as its index"](v3)
+    said = findings(v3)
+    assert f"lacks '{files}/chunk_index'" in said and "text as its index" in said
+
+
 def test_v2_is_checked_alike_and_every_problem_is_named_at_once(recorded, tmp_path):
     root = lerobot_sieve.select(recorded, 1, method="random").write(tmp_path / "subset", "v2.1")
     shutil.rmtree(root / "meta/sieve")

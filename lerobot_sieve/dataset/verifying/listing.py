@@ -13,7 +13,7 @@ from lerobot_sieve.dataset.mix_columns import ACTION, OWN, STATE
 from lerobot_sieve.dataset.paths import episode_tables
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE
 from lerobot_sieve.dataset.stores.folder import Store
-from lerobot_sieve.dataset.templates import Template
+from lerobot_sieve.dataset.verifying.episode_list import EpisodeList, ListedEpisode, TimeSpan
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.json_types import JsonObject
 
@@ -47,30 +47,6 @@ class Info:
 
 
 @dataclass(frozen=True)
-class ListedVideo:
-    """Where one camera's frames of an episode are said to be."""
-
-    file: str
-    start: float  # In seconds.
-    end: float | None  # Only v3.0 states it.
-
-
-@dataclass(frozen=True)
-class ListedEpisode:
-    """One row of the episode list."""
-
-    index: int
-    length: int
-    tasks: list[str]
-    data_file: str
-    videos: dict[str, ListedVideo]  # By camera.
-    is_human_clip: bool
-    # Its rows among all the dataset's, [from_row, to_row). Only v3.0 states them.
-    from_row: int | None
-    to_row: int | None
-
-
-@dataclass(frozen=True)
 class ListedTask:
     index: int
     text: str
@@ -83,19 +59,22 @@ class CameraFile:
     camera: str
     name: str
     episodes: list[ListedEpisode]
+    spans: list[TimeSpan]  # One for each episode, in a video.
 
     @property
     def starts(self) -> list[float]:
-        """Of a video: the second at which each episode starts."""
-        return [episode.videos[self.camera].start for episode in self.episodes]
+        return [span.start for span in self.spans]
 
 
 @dataclass(frozen=True)
 class Listing:
+    """Files are looked up only on demand, so that an episode list which lacks their columns hides no other problem."""
+
     store: Store
     info: Info
     episodes: list[ListedEpisode]
     tasks: list[ListedTask]
+    episode_list: EpisodeList
 
     @property
     def is_ours(self) -> bool:
@@ -115,17 +94,22 @@ class Listing:
     @cached_property
     def by_data_file(self) -> dict[str, list[ListedEpisode]]:
         files: dict[str, list[ListedEpisode]] = {}
-        for episode in self.episodes:
-            files.setdefault(episode.data_file, []).append(episode)
+        for episode, row in zip(self.episodes, self.episode_list.rows, strict=True):
+            name = self.episode_list.data_file(row)
+            files.setdefault(name, []).append(episode)
         return files
 
     def camera_files(self, camera: str) -> list[CameraFile]:
-        by_file = self.by_data_file
-        if camera in self.info.video_keys:
-            by_file = {}
-            for episode in self.episodes:
-                by_file.setdefault(episode.videos[camera].file, []).append(episode)
-        return [CameraFile(camera, name, episodes) for name, episodes in by_file.items()]
+        if camera not in self.info.video_keys:
+            return [CameraFile(camera, name, episodes, spans=[]) for name, episodes in self.by_data_file.items()]
+        files: dict[str, CameraFile] = {}
+        for episode, row in zip(self.episodes, self.episode_list.rows, strict=True):
+            name = self.episode_list.video_file(row, camera)
+            if name not in files:
+                files[name] = CameraFile(camera, name, episodes=[], spans=[])
+            files[name].episodes.append(episode)
+            files[name].spans.append(self.episode_list.span(row, camera))
+        return list(files.values())
 
 
 @contextmanager
@@ -150,9 +134,9 @@ def read_listing(store: Store) -> Listing:
         else:
             rows = store.json_lines("meta/episodes.jsonl")
             tasks = _v2_tasks(store)
-        reader = _EpisodeReader(info, stored_info)
-        episodes = [reader.episode(row) for row in rows]
-    return Listing(store=store, info=info, episodes=episodes, tasks=tasks)
+        episode_list = EpisodeList(rows=rows, is_v3=info.is_v3, stored_info=stored_info)
+        episodes = [episode_list.episode(row) for row in rows]
+    return Listing(store=store, info=info, episodes=episodes, tasks=tasks, episode_list=episode_list)
 
 
 def _info(stored: JsonObject) -> Info:
@@ -183,47 +167,3 @@ def _v3_tasks(store: Store) -> list[ListedTask]:
 def _v2_tasks(store: Store) -> list[ListedTask]:
     lines = store.json_lines("meta/tasks.jsonl")
     return [ListedTask(index=line["task_index"], text=line["task"]) for line in lines]
-
-
-class _EpisodeReader:
-    """Turns rows of the episode list into records, naming their files as lerobot would."""
-
-    def __init__(self, info: Info, stored_info: JsonObject) -> None:
-        self._is_v3 = info.is_v3
-        self._cameras = info.video_keys
-        self._stored_info = stored_info
-
-    def episode(self, row: JsonObject) -> ListedEpisode:
-        from_row = None
-        to_row = None
-        if self._is_v3:
-            from_row = row["dataset_from_index"]
-            to_row = row["dataset_to_index"]
-        return ListedEpisode(
-            index=row["episode_index"],
-            length=row["length"],
-            tasks=row["tasks"],
-            data_file=self._file(row, "data_path", "data"),
-            videos={camera: self._video(row, camera) for camera in self._cameras},
-            is_human_clip=bool(row.get("sieve.source")),
-            from_row=from_row,
-            to_row=to_row,
-        )
-
-    def _video(self, row: JsonObject, camera: str) -> ListedVideo:
-        prefix = f"videos/{camera}"
-        file = self._file(row, "video_path", prefix, camera)
-        if not self._is_v3:
-            return ListedVideo(file=file, start=0.0, end=None)
-        return ListedVideo(file=file, start=row[f"{prefix}/from_timestamp"], end=row[f"{prefix}/to_timestamp"])
-
-    def _file(self, row: JsonObject, template_key: str, column_prefix: str, camera: str = "") -> str:
-        index = row["episode_index"]
-        if self._is_v3:
-            chunk = row[f"{column_prefix}/chunk_index"]
-            file = row[f"{column_prefix}/file_index"]
-        else:
-            chunk = index // self._stored_info["chunks_size"]
-            file = 0
-        template = Template(self._stored_info[template_key])
-        return template.fill(chunk_index=chunk, file_index=file, episode_index=index, video_key=camera)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from lerobot_sieve.dataset.verifying.listing import ListedEpisode, Listing
+from lerobot_sieve.dataset.verifying.episode_list import ListedEpisode
+from lerobot_sieve.dataset.verifying.listing import Listing
 from lerobot_sieve.support.arrays import evenly
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.support.text import one_line

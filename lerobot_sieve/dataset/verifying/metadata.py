@@ -63,10 +63,9 @@ def _task_problems(listing: Listing) -> Iterator[str]:
 
 
 def _stray_file_problems(listing: Listing) -> Iterator[str]:
-    used = set()
-    for episode in listing.episodes:
-        used.add(episode.data_file)
-        used.update(video.file for video in episode.videos.values())
+    used = set(listing.by_data_file)
+    for camera in listing.info.video_keys:
+        used.update(file.name for file in listing.camera_files(camera))
     for name in sorted(listing.store.names - used):
         if name.startswith(("data/", "videos/")) and name.endswith((".parquet", ".mp4")):
             yield f"{name} belongs to no episode."

@@ -8,7 +8,8 @@ import pyarrow as pa
 from lerobot_sieve.dataset import columns
 from lerobot_sieve.dataset.episodes import RAGGED
 from lerobot_sieve.dataset.features import Feature, Features
-from lerobot_sieve.dataset.verifying.listing import INFO, ListedEpisode, Listing
+from lerobot_sieve.dataset.verifying.episode_list import ListedEpisode
+from lerobot_sieve.dataset.verifying.listing import INFO, Listing
 from lerobot_sieve.support.errors import SieveError, abridged
 
 TOLERANCE_SECONDS = 1e-4  # lerobot's default `tolerance_s`.

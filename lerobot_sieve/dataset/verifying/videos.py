@@ -72,11 +72,10 @@ def _times_asked_for(file: CameraFile, fps: float) -> np.ndarray:
 def _range_problem(info: Info, file: CameraFile) -> str | None:
     if not info.is_v3:
         return None
-    for episode in file.episodes:
-        video = episode.videos[file.camera]
-        if video.end is None:
+    for episode, span in zip(file.episodes, file.spans, strict=True):
+        if span.end is None:
             return f"{file.name}: the time range of episode {episode.index} has no end."
-        frame_count = (video.end - video.start) * info.fps
+        frame_count = (span.end - span.start) * info.fps
         if abs(frame_count - episode.length) > 0.5:
             return f"{file.name}: the time range of episode {episode.index} does not fit its length."
     return None
