@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lerobot_sieve.dataset.reading.lerobot import episode_tables
+from lerobot_sieve.dataset.paths import episode_tables
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.verifying.listing import INFO, Listing
 from lerobot_sieve.support.errors import abridged
