@@ -26,8 +26,6 @@ from tests.support.training import TINY_ACT
 SENTENCE_MODEL = "models--sentence-transformers--all-MiniLM-L6-v2"
 OUR_COMMANDS = ("demo", "select", "index", "mine", "mix", "push", "verify")  # The flags of `train` are lerobot's.
 LEROBOT_FLAGS = ("--dataset.", "--policy.", "--trackio.", "--resume")
-# With a token, lerobot's tracker would go looking for a Space, and Spaces are not on our loopback Hub.
-TINY_TRAINING = [*TINY_ACT, "--trackio.enable=false"]
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=page_name)
 
@@ -114,14 +112,14 @@ def test_every_block_runs_in_page_order(page, reader, results):
 def run_command(words):
     match words:
         case ["lerobot-sieve", "train", *flags]:
-            assert main(["train", *flags, *TINY_TRAINING]) == 0
+            assert main(["train", *flags, *TINY_ACT]) == 0
         case ["lerobot-sieve", *arguments]:
             assert main(arguments) == 0
         case ["lerobot-train", *_]:
-            with patch.object(sys, "argv", [*words, *TINY_TRAINING]):
+            with patch.object(sys, "argv", [*words, *TINY_ACT]):
                 import_module("lerobot.scripts.lerobot_train").main()
         case ["torchrun", *arguments]:
-            run_torchrun([*arguments, *TINY_TRAINING])
+            run_torchrun([*arguments, *TINY_ACT])
         case ["python", script, *arguments]:
             run_script(script, arguments)
         case _:
