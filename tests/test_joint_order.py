@@ -9,7 +9,7 @@ import pytest
 
 import lerobot_sieve
 from lerobot_sieve import RobotSettings, SieveError
-from lerobot_sieve.dataset.features import Channel, channels_of
+from lerobot_sieve.dataset.features import Channel, Feature, channels_of
 from lerobot_sieve.hands.joint_order import joint_order, preset_order
 from lerobot_sieve.hands.robots import load_robot
 from lerobot_sieve.training import RobotAdapter
@@ -142,7 +142,8 @@ def test_names_that_contradict_the_preset_or_are_ambiguous_are_refused(case):
 
 @pytest.mark.parametrize(("folder", "robot"), [("g1-inspire-v21", INSPIRE), ("gr1-picknplace-v20", GR1)])
 def test_real_recordings_are_in_their_presets_order(real_data, folder, robot):
-    features = json.loads((real_data / folder / "meta/info.json").read_text())["features"]
+    declared = json.loads((real_data / folder / "meta/info.json").read_text())["features"]
+    features = {column: Feature.from_json(entry) for column, entry in declared.items()}
     groups = real_data / folder / "meta/modality.json"
     modality = json.loads(groups.read_text()) if groups.exists() else {}
     assert joint_order(robot, channels_of(STATE, features, modality)) == preset_order(robot)

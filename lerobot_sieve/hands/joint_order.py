@@ -2,7 +2,7 @@
 
 Each step places only the joints that the steps before it left:
 
-1. A value whose name is the joint's, in any spelling, or the joint's `recorded_as`.
+1. A value whose name is the joint's `recorded_as`, or the joint's own in any spelling.
 2. Values that are named only for a part of the body, such as `left_arm_3` or a group of modality.json, go to that
    part's joints in the preset's order.
 3. The value at the joint's own position, if its name says nothing against that and no other joint has moved.
@@ -25,12 +25,14 @@ class JointOrder:
 
 
 def preset_order(robot: Robot) -> JointOrder:
-    return JointOrder(len(robot.joints), {joint.name: at for at, joint in enumerate(robot.joints) if joint.name})
+    positions = {joint.name: position for position, joint in enumerate(robot.joints) if joint.name}
+    return JointOrder(width=len(robot.joints), positions=positions)
 
 
 def joint_order(robot: Robot, channels: Sequence[Channel]) -> JointOrder:
-    """`channels` are the values of the preset's column."""
+    """`channels` are the values of the preset's column. Raises SieveError if their names contradict the preset."""
     matching = _Matching(robot, channels)
+    matching.place_as_recorded()
     matching.place_by_name()
     # A column of another width was not laid out for this preset, so no order can be assumed in it.
     if matching.unplaced and len(channels) != len(robot.joints):
@@ -40,109 +42,145 @@ def joint_order(robot: Robot, channels: Sequence[Channel]) -> JointOrder:
         )
     matching.place_by_part()
     matching.place_by_position()
-    return JointOrder(len(channels), {name: matching.positions[name] for name in matching.joints})
+    positions = {joint: matching.positions[joint] for joint in matching.joint_names}
+    return JointOrder(width=len(channels), positions=positions)
+
+
+@dataclass(frozen=True)
+class _Value:
+    """One value of the column."""
+
+    channel: Channel
+    position: int
+    own_name: JointName
+    full_name: JointName  # With what its group says, and the side of a robot that has only one.
 
 
 class _Matching:
+    """The steps fill in `positions`. Throughout, a `joint` is a name as the preset spells it."""
+
     def __init__(self, robot: Robot, channels: Sequence[Channel]) -> None:
         self.robot = robot
-        self.channels = channels
-        self.own_positions = preset_order(robot).positions
-        joints = map(self._with_side, parse_joint_names(list(self.own_positions)))
-        self.joints = dict(zip(self.own_positions, joints, strict=True))
-        self.value_names = parse_joint_names([channel.name or "" for channel in channels])
-        described = map(_with_group, self.value_names, channels)
-        self.values = [self._with_side(value) for value in described]
+        self.preset_positions = preset_order(robot).positions
+        self.joint_names = _joint_names(robot, list(self.preset_positions))
+        self.values = _values(robot, channels)
         self.positions: dict[str, int] = {}
 
     @property
     def unplaced(self) -> list[str]:
-        return [name for name in self.joints if name not in self.positions]
+        return [joint for joint in self.joint_names if joint not in self.positions]
 
     @property
-    def free(self) -> list[int]:
-        return [at for at in range(len(self.channels)) if at not in self.positions.values()]
+    def free_values(self) -> list[_Value]:
+        return [value for value in self.values if value.position not in self.positions.values()]
 
-    def place_by_name(self) -> None:
+    def place_as_recorded(self) -> None:
         for joint in self.robot.joints:
             if joint.name and joint.recorded_as:
-                found = [at for at in self.free if self.channels[at].name == joint.recorded_as]
+                found = self._free_values_spelt(joint.recorded_as)
                 if not found:
                     raise self._refusal(f"no value is named {joint.recorded_as}")
                 self._place(joint.name, found)
+
+    def place_by_name(self) -> None:
         # A series that the dataset counts from 1 and the URDF from 0 has the same names for different joints.
-        counted_alike = [name for name in self.unplaced if self._is_counted_alike(self.joints[name])]
-        for name in counted_alike:
-            self._place(name, [at for at in self.free if self.channels[at].name == name])
-        for name in counted_alike:
-            meaning = self.joints[name]
-            namesakes = [other for other in self.unplaced if self.joints[other] == meaning]
-            if namesakes == [name] and not meaning.is_blank:
-                self._place(name, [at for at in self.free if meaning in (self.values[at], self.value_names[at])])
+        joints = [joint for joint in self.unplaced if self._is_counted_alike(self.joint_names[joint])]
+        for joint in joints:
+            self._place(joint, self._free_values_spelt(joint))
+        for joint in joints:
+            name = self.joint_names[joint]
+            namesakes = [other for other in self.unplaced if self.joint_names[other] == name]
+            if namesakes == [joint] and not name.is_blank:
+                found = [value for value in self.free_values if name in (value.full_name, value.own_name)]
+                self._place(joint, found)
 
     def place_by_part(self) -> None:
-        parts: dict[Place, list[int]] = defaultdict(list)
-        for at in self.free:
-            if self.values[at].place.limb and self.values[at].may_be_an_angle:
-                parts[self.values[at].place].append(at)
-        for place in sorted(parts, key=lambda place: -place.detail):
-            positions = parts[place]
-            names = [name for name in self.unplaced if self.joints[name].place.is_within(place)]
-            is_one_series = len({self.values[at].stem for at in positions}) == 1
-            if len(names) == len(positions) and is_one_series and self._is_in_order(names, positions):
-                self.positions.update(zip(names, positions, strict=True))
+        values_of: dict[Place, list[_Value]] = defaultdict(list)
+        for value in self.free_values:
+            if value.full_name.place.limb and value.full_name.may_be_an_angle:
+                values_of[value.full_name.place].append(value)
+        narrowest_first = sorted(values_of, key=lambda part: part.detail, reverse=True)
+        for part in narrowest_first:
+            values = values_of[part]
+            joints = [joint for joint in self.unplaced if self.joint_names[joint].place.is_within(part)]
+            is_one_series = len({value.full_name.stem for value in values}) == 1
+            if len(joints) == len(values) and is_one_series and self._is_in_order(joints, values):
+                for joint, value in zip(joints, values, strict=True):
+                    self.positions[joint] = value.position
 
     def place_by_position(self) -> None:
         unplaced = self.unplaced
         if not unplaced:
             return
-        if any(at != self.own_positions[name] for name, at in self.positions.items()):
+        if any(position != self.preset_positions[joint] for joint, position in self.positions.items()):
             raise self._refusal(f"the values are in another order, and none is named for {unplaced[0]}")
-        series = defaultdict(list)
-        for name in unplaced:
-            at = self.own_positions[name]
-            if _rules_out(self.values[at], self.joints[name]):
-                raise self._refusal(f"{name} would be read from {self.channels[at]}")
-            series[self.values[at].stem].append(name)
-            self.positions[name] = at
-        for names in series.values():
-            positions = [self.positions[name] for name in names]
-            if not self._is_in_order(names, positions):
-                raise self._refusal(f"the values from {self.channels[positions[0]]} on are numbered out of order")
 
-    def _place(self, name: str, found: list[int]) -> None:
+        joints_of_series = defaultdict(list)
+        for joint in unplaced:
+            value = self.values[self.preset_positions[joint]]
+            if _rules_out(value.full_name, self.joint_names[joint]):
+                raise self._refusal(f"{joint} would be read from {value.channel}")
+            joints_of_series[value.full_name.stem].append(joint)
+            self.positions[joint] = value.position
+
+        for joints in joints_of_series.values():
+            values = [self.values[self.positions[joint]] for joint in joints]
+            if not self._is_in_order(joints, values):
+                raise self._refusal(f"the values from {values[0].channel} on are numbered out of order")
+
+    def _free_values_spelt(self, text: str) -> list[_Value]:
+        return [value for value in self.free_values if value.channel.name == text]
+
+    def _place(self, joint: str, found: list[_Value]) -> None:
         if len(found) > 1:
-            raise self._refusal(f"{self.channels[found[0]]} and {self.channels[found[1]]} both name {name}")
+            raise self._refusal(f"{found[0].channel} and {found[1].channel} both name {joint}")
         if found:
-            self.positions[name] = found[0]
+            self.positions[joint] = found[0].position
 
-    def _with_side(self, name: JointName) -> JointName:
-        """On a robot with one hand, an arm or a finger is on that hand's side unless its name gives another."""
-        if len(self.robot.hands) > 1 or name.place.limb not in ("arm", "hand"):
-            return name
-        return replace(name, place=name.place.completed_by(Place(side=next(iter(self.robot.hands)))))
-
-    def _is_counted_alike(self, joint: JointName) -> bool:
-        in_preset = {other.numbers for other in self.joints.values() if other.stem == joint.stem}
-        in_dataset = {value.numbers for value in (*self.value_names, *self.values) if value.stem == joint.stem}
+    def _is_counted_alike(self, name: JointName) -> bool:
+        """Whether the preset and the dataset have the same numbers in this name's series."""
+        stem = name.stem
+        value_names = [value.own_name for value in self.values] + [value.full_name for value in self.values]
+        in_preset = {other.numbers for other in self.joint_names.values() if other.stem == stem}
+        in_dataset = {other.numbers for other in value_names if other.stem == stem}
         return in_preset == in_dataset
 
-    def _is_in_order(self, names: list[str], positions: list[int]) -> bool:
+    def _is_in_order(self, joints: list[str], values: list[_Value]) -> bool:
         """Whether the numbers of these values allow pairing them with these joints, one by one."""
-        numbers = [self.values[at].numbers for at in positions]
-        joint_numbers = [self.joints[name].numbers for name in names]
+        numbers = [value.full_name.numbers for value in values]
+        joint_numbers = [self.joint_names[joint].numbers for joint in joints]
         if sorted(numbers) == sorted(joint_numbers):
             return numbers == joint_numbers
-        # Numbers that repeat, or that vary in two places of a name, give no order to go against.
-        varying = [column for column in zip(*numbers, strict=False) if len(set(column)) > 1]
-        is_a_count = len(varying) == 1 and len(set(numbers)) == len(numbers)
-        return not is_a_count or numbers == sorted(numbers)
+        return not _is_a_count(numbers) or numbers == sorted(numbers)
 
     def _refusal(self, problem: str) -> SieveError:
         return SieveError(
             f"The names in {self.robot.column} do not fit --robot.preset={self.robot.name}: {problem}. "
             "Choose another preset, or copy this one and give each joint its name in the dataset as `recorded_as`."
         )
+
+
+def _joint_names(robot: Robot, joints: list[str]) -> dict[str, JointName]:
+    names = parse_joint_names(joints)
+    return {joint: _with_side(name, robot) for joint, name in zip(joints, names, strict=True)}
+
+
+def _values(robot: Robot, channels: Sequence[Channel]) -> list[_Value]:
+    own_names = parse_joint_names([channel.name or "" for channel in channels])
+    values = []
+    for position, channel in enumerate(channels):
+        own_name = own_names[position]
+        full_name = _with_side(_with_group(own_name, channel), robot)
+        values.append(_Value(channel=channel, position=position, own_name=own_name, full_name=full_name))
+    return values
+
+
+def _with_side(name: JointName, robot: Robot) -> JointName:
+    """On a robot with one hand, an arm or a finger is on that hand's side unless its name gives another."""
+    if len(robot.hands) > 1 or name.place.limb not in ("arm", "hand"):
+        return name
+    [side] = robot.hands
+    return replace(name, place=name.place.completed_by(Place(side=side)))
 
 
 def _with_group(own: JointName, channel: Channel) -> JointName:
@@ -158,12 +196,18 @@ def _with_group(own: JointName, channel: Channel) -> JointName:
         )
     if own.place.limb:
         return replace(own, place=own.place.completed_by(group_side))
-    return JointName(own.place.completed_by(group.place), own.other_words | group.other_words, own.numbers)
+    return replace(own, place=own.place.completed_by(group.place), other_words=own.other_words | group.other_words)
+
+
+def _is_a_count(numbers: list[tuple[int, ...]]) -> bool:
+    """Numbers that repeat, or that vary in two places of a name, give no order to go against."""
+    varying = [column for column in zip(*numbers, strict=False) if len(set(column)) > 1]
+    return len(varying) == 1 and len(set(numbers)) == len(numbers)
 
 
 def _rules_out(value: JointName, joint: JointName) -> bool:
     """Whether a value's name speaks against taking it for this joint, given that no earlier step paired the two."""
-    if value.place.segment and joint.place.segment:
+    if value.place.segment and joint.place.segment:  # Had they been the same joint, their names would have matched.
         return True
     if joint.place.limb and joint.may_be_an_angle and not value.may_be_an_angle:
         return True

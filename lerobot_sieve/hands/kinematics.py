@@ -8,25 +8,35 @@ import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import channels_of
+from lerobot_sieve.hands.geometry import unit
 from lerobot_sieve.hands.hand_columns import HandColumns
 from lerobot_sieve.hands.joint_order import JointOrder, joint_order, preset_order
-from lerobot_sieve.hands.recordings import FINGERS, INDEX_KNUCKLE, POINT_COUNT, SIDES, TIPS, WRIST, Landmarks, unit
+from lerobot_sieve.hands.recordings import (
+    FINGERS,
+    INDEX_KNUCKLE,
+    OUTER_KNUCKLE,
+    SIDES,
+    TIPS,
+    WRIST,
+    Landmarks,
+    absent_points,
+)
 from lerobot_sieve.hands.robots import Joint, Point, Robot, RobotHand, load_robot, robot_for
 from lerobot_sieve.hands.settings import RobotSettings
+from lerobot_sieve.hands.urdf import assembled_urdf, joints_of
 from lerobot_sieve.support.errors import SieveError, require
 
+# A human palm's length over its index finger's. It is an estimate, and was not tuned. Seven real EgoDex episodes
+# have about 0.95 to 1.0.
 PALM_OVER_FINGER = 1.05
+LinkPoses = dict[str, np.ndarray]  # (frames, 4, 4) for each link, in the frame of the robot's root.
 
 
 def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSettings) -> HandColumns | None:
+    """How to read hands from a dataset's joint angles. None if it stores hands, and no robot was asked for."""
     if has_tracked_hands and settings == RobotSettings():
         return None
-    robot_type, state = dataset.info.get("robot_type"), dataset.features.get("observation.state")
-    robot = load_robot(settings.preset) if settings.preset else robot_for(robot_type, state.width if state else 0)
-    if robot is None:
-        raise SieveError(
-            f"No preset fits the robot_type {robot_type!r}. Pass --robot.preset=NAME_OR_FILE and --robot.urdf."
-        )
+    robot = _choose_robot(dataset, settings.preset)
     if robot.column not in dataset.features:
         raise SieveError(f"--robot.preset={robot.name} needs the column {robot.column}. Choose or copy another.")
     order = joint_order(robot, channels_of(robot.column, dataset.features, dataset.modality))
@@ -34,100 +44,75 @@ def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSett
         raise SieveError(
             f"The preset {robot.name} needs the robot's geometry. Pass --robot.urdf=FILE, or [BODY,LEFT,RIGHT]."
         )
-    files = [settings.urdf] if isinstance(settings.urdf, str | Path) else settings.urdf
-    return HandColumns([robot.column], Kinematics(robot, [Path(file).expanduser() for file in files], order))
+    files = [file.expanduser() for file in settings.urdf]
+    return HandColumns(names=[robot.column], landmarks=Kinematics(robot, files, order))
 
 
-def assembled_urdf(robot: Robot, files: list[Path]) -> ElementTree.Element:
-    """One tree of bare links and joints, with each separate hand fixed to the body."""
-    whole = ElementTree.Element("robot", name=robot.name)
-    for file in files:
-        try:
-            part = ElementTree.parse(file).getroot()
-        except (OSError, ElementTree.ParseError) as error:
-            raise SieveError(f"--robot.urdf: cannot read {file} ({error}).") from error
-        whole.extend(ElementTree.Element("link", link.attrib) for link in part.findall("link"))
-        whole.extend(part.findall("joint"))
-    children = {child.get("link") for child in whole.findall("joint/child")}
-    for mount in (hand.mount for hand in robot.hands.values() if hand.mount and hand.mount.link not in children):
-        joint = ElementTree.SubElement(whole, "joint", name=f"{mount.link}_mount", type="fixed")
-        ElementTree.SubElement(joint, "parent", link=mount.on)
-        ElementTree.SubElement(joint, "child", link=mount.link)
-        ElementTree.SubElement(joint, "origin", xyz=" ".join(map(str, mount.xyz)), rpy=" ".join(map(str, mount.rpy)))
-    return whole
+def _choose_robot(dataset: Dataset, preset: str | None) -> Robot:
+    if preset:
+        return load_robot(preset)
+    state = dataset.features.get("observation.state")
+    robot = robot_for(dataset.robot_type, state.width if state else 0)
+    if robot is None:
+        raise SieveError(
+            f"No preset fits the robot_type {dataset.robot_type!r}. Pass --robot.preset=NAME_OR_FILE and --robot.urdf."
+        )
+    return robot
 
 
 class Kinematics:
+    """Call it with an episode's columns to get its Landmarks."""
+
     def __init__(self, robot: Robot, files: list[Path], order: JointOrder | None = None) -> None:
         """`order` says where each joint's value lies. Unset, the values are in the preset's order."""
         require("pytorch_kinematics", "Mining from joint angles", "hands")
         import pytorch_kinematics
 
-        urdf = assembled_urdf(robot, files)
         self.robot = robot
-        self.urdf = urdf
+        self.urdf = assembled_urdf(robot, files)
         self.order = order or preset_order(robot)
-        links = [link.get("name") for link in urdf.findall("link")]
-        joints = {joint.get("name", ""): joint for joint in urdf.findall("joint")}
-        points = [
-            robot.chest,
-            *(p for hand in robot.hands.values() for p in (hand.base, *hand.knuckles, *hand.tips.values())),
-        ]
-        needed = [point.link for point in points] + [end.get("link") for end in urdf.findall("joint/*[@link]")]
-        lacking = [name for name in needed if name not in links] + [
-            j.name for j in robot.joints if j.name and j.name not in joints
-        ]
-        if lacking:
-            raise SieveError(
-                f"--robot.urdf: the preset {robot.name} needs {lacking[0]}, which no file has. "
-                "Pass the body and both hands."
-            )
-        if len(set(links)) < len(links) or len(links) != len(joints) + 1:
-            raise SieveError(
-                f"--robot.urdf: the files do not make one robot. Pass each that {robot.name} needs once, and no other."
-            )
-        self._chain = pytorch_kinematics.build_chain_from_urdf(ElementTree.tostring(urdf))
-        self._drives = self._drive_matrix(joints)
-        rest = self._link_poses(np.zeros((1, self._drives.shape[1])))
-        self._wrists = {side: _wrist(hand, rest) for side, hand in robot.hands.items()}
+        self._chain = pytorch_kinematics.build_chain_from_urdf(ElementTree.tostring(self.urdf))
+
+        # (values + 1, movable joints): angles = (values, 1) @ drives.
+        urdf_joints = joints_of(self.urdf)
+        movable = self._chain.get_joint_parameter_names()
+        self._drives = np.stack([self._drive(name, urdf_joints) for name in movable], axis=1)
+
+        rest_poses = self._link_poses(np.zeros((1, len(movable))))
+        self._hand_points = {side: _hand_points(hand, rest_poses) for side, hand in robot.hands.items()}
 
     def __call__(self, arrays: Mapping[str, np.ndarray]) -> Landmarks:
         values = arrays[self.robot.column].reshape(-1, self.order.width)
         if not np.isfinite(values).all():
             raise ValueError(f"{self.robot.column} has NaN or infinity")
-        poses = self._link_poses(values @ self._drives[:-1] + self._drives[-1])
-        points = np.full((len(values), 2, POINT_COUNT, 3), np.nan)
-        for side, hand in self.robot.hands.items():
-            named = {WRIST: self._wrists[side]} | {INDEX_KNUCKLE + at: point for at, point in enumerate(hand.knuckles)}
-            for at, point in (named | {TIPS.start + FINGERS.index(f): point for f, point in hand.tips.items()}).items():
-                points[:, SIDES.index(side), at] = _place(point, poses)
+        angles = values @ self._drives[:-1] + self._drives[-1]
+        poses = self._link_poses(angles)
+
+        points = absent_points(len(values))
+        for side, hand_points in self._hand_points.items():
+            for slot, point in hand_points.items():
+                points[:, SIDES.index(side), slot] = _positions(point, poses)
         body = poses[self.robot.chest.link].copy()
-        body[:, :3, 3] = _place(self.robot.chest, poses)
-        return Landmarks(points, body)
+        body[:, :3, 3] = _positions(self.robot.chest, poses)
+        return Landmarks(points=points, body=body)
 
-    def _drive_matrix(self, joints: dict[str, ElementTree.Element]) -> np.ndarray:
-        """(values + 1, the chain's joints): each angle as an affine function of the recorded values."""
+    def _drive(self, name: str, urdf_joints: dict[str, ElementTree.Element], depth: int = 0) -> np.ndarray:
+        """(values + 1,): what each recorded value adds to this joint's angle, and then a constant."""
+        drive = np.zeros(self.order.width + 1)
         recorded = {joint.name: joint for joint in self.robot.joints}
+        if name in recorded:
+            drive[self.order.positions[name]] = 1
+            return _scaled(drive, recorded[name])
 
-        def drive(name: str, depth: int = 0) -> np.ndarray:
-            column = np.zeros(self.order.width + 1)
-            mimic = joints[name].find("mimic")
-            if name in recorded:
-                joint = recorded[name]
-                column[self.order.positions[name]] = 1
-            elif mimic is not None and mimic.get("joint") in joints and depth < len(joints):
-                # pytorch-kinematics reads mimic joints, but does not apply them.
-                joint = Joint(name, float(mimic.get("multiplier", 1)), float(mimic.get("offset", 0)))
-                column = drive(mimic.attrib["joint"], depth + 1)
-            else:
-                return column
-            column *= joint.scale
-            column[-1] += joint.offset
-            return column
+        # pytorch-kinematics reads mimic joints, but does not apply them.
+        mimic = urdf_joints[name].find("mimic")
+        is_circular = depth >= len(urdf_joints)
+        if mimic is None or mimic.get("joint") not in urdf_joints or is_circular:
+            return drive  # Nothing moves it.
+        follower = Joint(name=name, scale=float(mimic.get("multiplier", 1)), offset=float(mimic.get("offset", 0)))
+        return _scaled(self._drive(mimic.attrib["joint"], urdf_joints, depth + 1), follower)
 
-        return np.stack([drive(name) for name in self._chain.get_joint_parameter_names()], axis=1)
-
-    def _link_poses(self, angles: np.ndarray) -> dict[str, np.ndarray]:
+    def _link_poses(self, angles: np.ndarray) -> LinkPoses:
         import torch
 
         with torch.no_grad():
@@ -135,16 +120,37 @@ class Kinematics:
         return {link: pose.get_matrix().numpy() for link, pose in poses.items()}
 
 
-def _place(point: Point, poses: dict[str, np.ndarray]) -> np.ndarray:
-    return (poses[point.link] @ np.append(point.xyz, 1))[:, :3]
+def _scaled(drive: np.ndarray, joint: Joint) -> np.ndarray:
+    scaled = drive * joint.scale
+    scaled[-1] += joint.offset
+    return scaled
 
 
-def _wrist(hand: RobotHand, rest: dict[str, np.ndarray]) -> Point:
+def _positions(point: Point, poses: LinkPoses) -> np.ndarray:
+    """(frames, 3)"""
+    homogeneous = poses[point.link] @ np.append(point.xyz, 1)
+    return homogeneous[:, :3]
+
+
+def _hand_points(hand: RobotHand, rest_poses: LinkPoses) -> dict[int, Point]:
+    """The points that this hand has, by their slot in Landmarks.points."""
+    points = {WRIST: _wrist(hand, rest_poses), INDEX_KNUCKLE: hand.knuckles[0], OUTER_KNUCKLE: hand.knuckles[1]}
+    for finger, tip in hand.tips.items():
+        points[TIPS.start + FINGERS.index(finger)] = tip
+    return points
+
+
+def _wrist(hand: RobotHand, rest_poses: LinkPoses) -> Point:
     """A hand's base link lies wherever its maker put it. A human wrist lies about one finger behind the knuckles."""
-    index, outer = (_place(point, rest)[0] for point in hand.knuckles)
-    finger = np.linalg.norm(_place(hand.tips["index"], rest)[0] - index)
-    backward = unit(_place(hand.base, rest)[0] - (index + outer) / 2)
-    x, y, z, _ = np.linalg.solve(
-        rest[hand.base.link][0], np.append((index + outer) / 2 + PALM_OVER_FINGER * finger * backward, 1)
-    )
-    return Point(hand.base.link, (x, y, z))
+    index_knuckle = _positions(hand.knuckles[0], rest_poses)[0]
+    outer_knuckle = _positions(hand.knuckles[1], rest_poses)[0]
+    index_tip = _positions(hand.tips["index"], rest_poses)[0]
+    base = _positions(hand.base, rest_poses)[0]
+
+    between_knuckles = (index_knuckle + outer_knuckle) / 2
+    palm_length = PALM_OVER_FINGER * np.linalg.norm(index_tip - index_knuckle)
+    wrist = between_knuckles + palm_length * unit(base - between_knuckles)
+
+    base_pose = rest_poses[hand.base.link][0]
+    x, y, z, _ = np.linalg.solve(base_pose, np.append(wrist, 1))
+    return Point(link=hand.base.link, xyz=(x, y, z))

@@ -1,24 +1,34 @@
-"""Hands in motion, human or robot, in one form."""
+"""Hands in motion, human or robot, in one form: a Corpus holds a Recording for each episode."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from lerobot_sieve.dataset.recipes import Provenance
 from lerobot_sieve.video.footage import Footage
 
 SIDES = ("left", "right")
 FINGERS = ("thumb", "index", "middle", "ring", "little")
-# A hand's points: the wrist, the knuckle of the index finger and that of the outermost finger, then the five tips.
-WRIST, INDEX_KNUCKLE, OUTER_KNUCKLE, TIPS = 0, 1, 2, slice(3, 8)
+
+# The points of a hand, in order.
+WRIST = 0
+INDEX_KNUCKLE = 1
+OUTER_KNUCKLE = 2  # Of the finger farthest from the thumb.
+TIPS = slice(3, 8)  # One for each of FINGERS.
 POINT_COUNT = 8
-STANDARD_PALM = 0.09  # Metres from the wrist to between those knuckles.
+
+# Metres from the wrist to between the two knuckles. It is a round figure that only sets the unit of a hand's size.
+# Seven real EgoDex episodes have 0.078 to 0.086.
+STANDARD_PALM = 0.09
 
 
 @dataclass(frozen=True)
 class Landmarks:
+    """Where the hands and the body are, in the source's own world."""
+
     points: np.ndarray  # (frames, 2 sides, POINT_COUNT, 3) in metres, with NaN for what is absent.
     body: np.ndarray  # (frames or 1, 4, 4): between the shoulders, with x forward, y left and z up.
     is_seen: np.ndarray | bool = True  # (frames, 2 sides)
@@ -26,6 +36,8 @@ class Landmarks:
 
 @dataclass(frozen=True)
 class Recording:
+    """The hands of one episode."""
+
     name: str
     instruction: str
     fps: float
@@ -34,6 +46,8 @@ class Recording:
 
 @dataclass(frozen=True)
 class LeftOut:
+    """An episode that cannot be used. A corpus can be vast, so one of these does not stop a run."""
+
     name: str
     reason: str
 
@@ -42,18 +56,22 @@ class LeftOut:
 class Identity:
     """What tells one episode from another of the same name. Either part is empty if it is unknown."""
 
-    stamp: str = ""
-    fingerprint: str = ""
+    stamp: str = ""  # See Corpus.stamp.
+    fingerprint: str = ""  # See Corpus.fingerprints.
 
     def has_stamp(self, stamp: str) -> bool:
         return bool(stamp) and stamp == self.stamp
 
 
 class Corpus(Protocol):
-    @property
-    def folders(self) -> list[Path]: ...
+    """Episodes of hands in motion, each known by a name."""
 
-    def provenance(self) -> dict[str, Any]: ...
+    @property
+    def folders(self) -> list[Path]:
+        """The local folders that it is read from, which nothing may be written into."""
+
+    def provenance(self) -> Provenance:
+        """What a recipe records of it."""
 
     def names(self) -> list[str]:
         """Of all episodes, whole or not."""
@@ -64,26 +82,16 @@ class Corpus(Protocol):
     def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
         """A hash of each episode's hands, instruction and video, the same in every copy. Unreadable ones have none."""
 
-    def has_video(self, name: str) -> bool: ...
+    def has_video(self, name: str) -> bool:
+        """Whether its pictures are listed. They may still fail to decode."""
 
-    def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]: ...
+    def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]:
+        """One result for each name, though not always in their order."""
 
-    def footage(self, rows_of: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Footage | LeftOut]]: ...
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    def footage(self, rows_of: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Footage | LeftOut]]:
+        """Each name with the frames of its given rows, though not always in their order."""
 
 
-def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """np.cross spends most of a short episode's time on its own bookkeeping."""
-    return a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]]
-
-
-def body_frame(origin: np.ndarray, left: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """From (frames, 3) each. `up` need only be roughly so."""
-    forward, left = unit(cross(left, up)), unit(left)
-    frames = np.zeros((len(origin), 4, 4), origin.dtype)
-    frames[:, :3], frames[:, 3, 3] = np.stack([forward, left, cross(forward, left), origin], axis=-1), 1
-    return frames
+def absent_points(frame_count: int) -> np.ndarray:
+    """Landmarks.points with neither hand, to be filled in."""
+    return np.full((frame_count, len(SIDES), POINT_COUNT, 3), np.nan)

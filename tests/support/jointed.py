@@ -16,7 +16,11 @@ LENGTHS = (24, 24, 24)
 def pincher_states(episode):
     """(frames, JOINTS)"""
     seconds = np.arange(LENGTHS[episode]) / painted.FPS
-    return np.float32(np.c_[-0.1 * seconds, 0.01 * seconds, 0.02 * episode + 0 * seconds, 55 + seconds])
+    reach = -0.1 * seconds
+    sway = 0.01 * seconds
+    roll = np.full_like(seconds, 0.02 * episode)
+    close = 55 + seconds
+    return np.column_stack([reach, sway, roll, close]).astype(np.float32)
 
 
 def write_pincher(root, order=JOINTS):
