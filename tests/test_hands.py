@@ -7,7 +7,10 @@ import yourdfpy
 from scipy.spatial.transform import Rotation
 
 from lerobot_sieve import SieveError
-from lerobot_sieve.demo.hands import SKILLS, Performance, perform
+from lerobot_sieve.dataset.features import Feature
+from lerobot_sieve.demo.hands import Performance, perform
+from lerobot_sieve.demo.skills import SKILLS
+from lerobot_sieve.hands.egodex import HAND_JOINTS
 from lerobot_sieve.hands.hand_columns import KEYPOINTS, find_hand_columns
 from lerobot_sieve.hands.kinematics import Kinematics
 from lerobot_sieve.hands.recordings import FINGERS, SIDES, Landmarks, Recording
@@ -35,7 +38,8 @@ def tracks(points, fps=30, **options):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_shared_values_ignore_place_direction_and_size(seed):
-    rng, points = np.random.default_rng(seed), points_of(seed)
+    rng = np.random.default_rng(seed)
+    points = points_of(seed)
     moved = rng.uniform(0.6, 1.5) * points @ Rotation.random(rng=rng).as_matrix() + rng.normal(size=3)
     assert shared_action(tracks(points), ALL).shape[1] == 42
     np.testing.assert_allclose(shared_action(tracks(moved), ALL), shared_action(tracks(points), ALL), atol=1e-4)
@@ -43,7 +47,8 @@ def test_the_shared_values_ignore_place_direction_and_size(seed):
 
 @pytest.mark.parametrize("fps", [10, 20, 50])
 def test_any_rate_gives_the_same_motion(fps):
-    slow, usual = tracks(points_of(1, fps), fps), tracks(points_of(1))
+    slow = tracks(points_of(1, fps), fps)
+    usual = tracks(points_of(1))
     np.testing.assert_allclose(slow.positions[:60], usual.positions[:60], atol=0.002)
     np.testing.assert_allclose(slow.tips[:60], usual.tips[:60], atol=0.004)
 
@@ -51,9 +56,11 @@ def test_any_rate_gives_the_same_motion(fps):
 def test_steps_add_up_to_the_path_and_a_state_knows_nothing_of_the_next_frame():
     points = points_of(1)
     found = tracks(points, smooth=False)
-    place, turn = found.positions[0, 1], Rotation.from_matrix(found.rotations[0, 1])
+    place = found.positions[0, 1]
+    turn = Rotation.from_matrix(found.rotations[0, 1])
     for step in found.steps()[:, 1]:
-        place, turn = place + found.sizes[1] * turn.apply(step[:3]), turn * Rotation.from_rotvec(step[3:])
+        place = place + found.sizes[1] * turn.apply(step[:3])
+        turn = turn * Rotation.from_rotvec(step[3:])
     np.testing.assert_allclose(place, found.positions[-1, 1], atol=1e-4)
     np.testing.assert_allclose(turn.as_matrix(), found.rotations[-1, 1], atol=1e-4)
     points[21:] += 0.01
@@ -70,8 +77,11 @@ def test_fingers_curl_toward_z_on_both_hands():
 
 def test_each_filter_says_what_it_removed_and_spoils_no_neighbour():
     points = points_of(0)
-    clean, is_seen = tracks(points), np.ones((len(points), 2), bool)
-    points[:2], points[20, 1], is_seen[40:43, 0] = points[2], points[20, 1] + 1, False
+    clean = tracks(points)
+    is_seen = np.ones((len(points), 2), bool)
+    points[:2] = points[2]
+    points[20, 1] += 1
+    is_seen[40:43, 0] = False
     points[50, 1, 4] = np.nan
     found = tracks(Landmarks(points, np.eye(4)[None], is_seen))
     assert found.removed == {"not visible": 4, "too fast": 3, "first frame repeated": 4}
@@ -80,7 +90,8 @@ def test_each_filter_says_what_it_removed_and_spoils_no_neighbour():
 
 def test_what_is_absent_is_left_out():
     points = points_of(0)
-    points[:, 0], points[:, 1, 6:] = np.nan, np.nan
+    points[:, 0] = np.nan
+    points[:, 1, 6:] = np.nan
     found = tracks(points)
     assert found.fingers.tolist() == [[False] * 5, [True] * 3 + [False] * 2]
     assert list(action_groups(found.fingers)) == ["right_wrist_step", "right_fingertips"]
@@ -89,44 +100,56 @@ def test_what_is_absent_is_left_out():
     )
 
 
-def stored_as(layout, points):
-    from lerobot_sieve.hands.egodex import JOINTS
+def as_transforms(points):
+    columns = {}
+    for joint, positions in zip(HAND_JOINTS, points.reshape(len(points), -1, 3).swapaxes(0, 1), strict=True):
+        transforms = np.tile(np.eye(4), (len(points), 1, 1))
+        transforms[:, :3, 3] = positions
+        columns[f"observation.state.{joint}"] = transforms
+    return columns
 
-    count, found = len(points), tracks(points, smooth=False)
-    if layout == "transforms":
-        transforms = np.tile(np.eye(4), (16, count, 1, 1))
-        transforms[..., :3, 3] = points.reshape(count, 16, 3).swapaxes(0, 1)
-        return {f"observation.state.{joint}": values for joint, values in zip(JOINTS, transforms, strict=False)}
-    if layout == "keypoints":
-        head, place, keypoints = (
-            Rotation.from_rotvec(np.outer(np.arange(count), [0, 0.01, 0])),
-            np.ones((count, 3)),
-            np.zeros((count, 2, 21, 3)),
-        )
-        keypoints[:, :, KEYPOINTS] = np.einsum("tji,thpj->thpi", head.as_matrix(), points - 1)
-        pose = {"observation.state.camera_position": place, "observation.state.camera_rotation": head.as_quat()}
-        return pose | {
-            f"observation.state.hand_{side}_cam": keypoints[:, at].reshape(count, 63) for at, side in enumerate(SIDES)
-        }
-    signs = np.array([1, -1])[:, None]  # EgoDex: on the left hand x runs to the fingers and y out of the palm.
-    x, y = found.rotations[..., 0] * signs, found.rotations[..., 2] * signs
-    matrices = np.stack([x, y, np.cross(x, y)], axis=-1)
-    six = {"columns": matrices.swapaxes(2, 3)[:, :, :2], "interleaved": matrices[..., :2], "rows": matrices[:, :, :2]}[
-        layout
-    ]
+
+def as_keypoints(points):
+    """In the frame of a head camera that turns."""
+    count = len(points)
+    head = Rotation.from_rotvec(np.outer(np.arange(count), [0, 0.01, 0]))
+    keypoints = np.zeros((count, 2, 21, 3))
+    keypoints[:, :, KEYPOINTS] = np.einsum("tji,thpj->thpi", head.as_matrix(), points - 1)
     return {
-        "observation.state": np.concatenate(
-            [points[:, :, 0], six.reshape(count, 2, 6), points[:, :, 3:].reshape(count, 2, 15)], 2
-        ).reshape(count, 48)
+        "observation.state.camera_position": np.ones((count, 3)),
+        "observation.state.camera_rotation": head.as_quat(),
+        "observation.state.hand_left_cam": keypoints[:, 0].reshape(count, 63),
+        "observation.state.hand_right_cam": keypoints[:, 1].reshape(count, 63),
     }
+
+
+def as_wrists_and_tips(points, rotation_layout):
+    count = len(points)
+    rotations = tracks(points, smooth=False).rotations
+    signs = np.array([1, -1])[:, None]  # EgoDex: on the left hand x runs to the fingers and y out of the palm.
+    x = rotations[..., 0] * signs
+    y = rotations[..., 2] * signs
+    matrices = np.stack([x, y, np.cross(x, y)], axis=-1)
+    sixes = {"columns": matrices.swapaxes(2, 3)[:, :, :2], "interleaved": matrices[..., :2], "rows": matrices[:, :, :2]}
+    parts = [points[:, :, 0], sixes[rotation_layout].reshape(count, 2, 6), points[:, :, 3:].reshape(count, 2, 15)]
+    return {"observation.state": np.concatenate(parts, axis=2).reshape(count, 48)}
+
+
+def stored_as(layout, points):
+    if layout == "transforms":
+        return as_transforms(points)
+    if layout == "keypoints":
+        return as_keypoints(points)
+    return as_wrists_and_tips(points, layout)
 
 
 @pytest.mark.parametrize("layout", ["transforms", "keypoints", "columns", "interleaved", "rows"])
 def test_every_layout_of_stored_hands_gives_the_same_values(layout):
     points = points_of(3)
     arrays = stored_as(layout, points)
-    columns = find_hand_columns({key: {"shape": list(values.shape[1:])} for key, values in arrays.items()})
-    found, expected = tracks(columns.landmarks(arrays)), tracks(points)
+    columns = find_hand_columns({key: Feature("float64", list(values.shape[1:])) for key, values in arrays.items()})
+    found = tracks(columns.landmarks(arrays))
+    expected = tracks(points)
     # Forty-eight values hold no knuckles, so the hand's size is an estimate there.
     np.testing.assert_allclose(
         found.sizes, expected.sizes, rtol=0.001 if layout in ("transforms", "keypoints") else 0.1
@@ -136,7 +159,8 @@ def test_every_layout_of_stored_hands_gives_the_same_values(layout):
 
 
 def check_against_yourdfpy(robot, files):
-    kinematics, rng = Kinematics(robot, files), np.random.default_rng(0)
+    kinematics = Kinematics(robot, files)
+    rng = np.random.default_rng(0)
     models = [yourdfpy.URDF.load(file, load_meshes=False) for file in files]
     for values in rng.uniform(0, 1, (4, len(robot.joints))):
         angles = {
@@ -146,13 +170,13 @@ def check_against_yourdfpy(robot, files):
         for model in models:
             model.update_cfg({name: np.float64(angles.get(name, 0)) for name in model.actuated_joint_names})
         for side, hand in robot.hands.items():
-            base, model = np.eye(4), models[0]
+            base = np.eye(4)
+            model = models[0]
             if hand.mount:
-                base[:3, :3], base[:3, 3] = Rotation.from_euler("xyz", hand.mount.rpy).as_matrix(), hand.mount.xyz
-                base, model = (
-                    model.get_transform(hand.mount.on) @ base,
-                    next(m for m in models if hand.mount.link in m.link_map),
-                )
+                base[:3, :3] = Rotation.from_euler("xyz", hand.mount.rpy).as_matrix()
+                base[:3, 3] = hand.mount.xyz
+                base = model.get_transform(hand.mount.on) @ base
+                model = next(other for other in models if hand.mount.link in other.link_map)
             for finger, tip in hand.tips.items():
                 expected = (base @ model.get_transform(tip.link) @ [*tip.xyz, 1])[:3]
                 np.testing.assert_allclose(points[SIDES.index(side), 3 + FINGERS.index(finger)], expected, atol=1e-5)

@@ -1,16 +1,22 @@
-"""`lerobot-sieve demo`."""
+"""`lerobot-sieve demo`: draw some data, then run select, index, mine and mix on it as a user would."""
 
+import shlex
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 from lerobot_sieve.cli import index, mine, mix, select
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show
 from lerobot_sieve.support.settings import Running, setting
 from lerobot_sieve.support.text import shell_command
+
+COMMANDS: dict[str, Callable[[list[str]], None]] = {
+    "select": select.run,
+    "index": index.run,
+    "mine": mine.run,
+    "mix": mix.run,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,40 +28,69 @@ class Flags(Running):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "demo", arguments)
-    import shlex
+    folder = flags.output_dir or _unused_folder()
+    _draw_data(folder)
 
-    import pyarrow.parquet as pq
+    subset = folder / "arm-50"
+    hand = folder / "hand"
+    pool = folder / "pool"
+    mined = folder / "mined"
+    running = _running_flags(flags)
+    _show_and_run("select", {"root": folder / "arm", "keep": 0.5, "new_root": subset, **running})
+    _show_and_run("index", {"root": folder / "humans", "output_dir": pool, "licence": "cc0-1.0", **running})
+    _show_and_run("mine", {"root": hand, "pool": pool, "output_dir": mined, **running})
+    _show_and_run("mix", {"root": hand, "mined": mined, "new_root": folder / "hand-mix"})
 
-    from lerobot_sieve.dataset.recipes import SELECTION_TABLE
-    from lerobot_sieve.demo.arm import FLAWS, write_arm_dataset
-    from lerobot_sieve.demo.hands import SKILLS, crowd, write_hand_robot, write_humans
+    _show_flaws(subset)
+    show("No human drills, so mine should call that task uncovered.")
+    show(f"\nOpen {subset / 'report.html'} and {mined / 'report.html'}")
+
+
+def _unused_folder() -> Path:
+    folder = Path("sieve-demo")
+    number = 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"sieve-demo-{number}")
+    return folder
+
+
+def _draw_data(folder: Path) -> None:
+    from lerobot_sieve.demo.arm import write_arm_dataset
+    from lerobot_sieve.demo.hands import crowd, write_hand_robot, write_humans
+    from lerobot_sieve.demo.skills import SKILLS
     from lerobot_sieve.support.atomic import staged
 
-    names = (Path(f"sieve-demo-{number}" if number > 1 else "sieve-demo") for number in count(1))
-    folder = flags.output_dir or next(name for name in names if not name.exists())
     show(f"Drawing a robot arm, a robot hand and some humans in {folder}")
+    human_skills = [skill for skill in SKILLS if skill != "drill"]
     with staged(folder, (), "--output_dir") as drawn:
         write_arm_dataset(drawn / "arm")
         write_hand_robot(drawn / "hand", list(SKILLS) * 2)
-        write_humans(drawn / "humans", crowd([skill for skill in SKILLS if skill != "drill"], 3))
+        write_humans(drawn / "humans", crowd(human_skills, each=3))
 
-    running = {name: value for name, value in flags.values_of(Running).items() if value != getattr(Running(), name)}
-    steps: list[tuple[ModuleType, dict[str, Any]]] = [
-        (select, {"root": folder / "arm", "keep": 0.5, "new_root": folder / "arm-50"} | running),
-        (index, {"root": folder / "humans", "output_dir": folder / "pool", "licence": "cc0-1.0"} | running),
-        (mine, {"root": folder / "hand", "pool": folder / "pool", "output_dir": folder / "mined"} | running),
-        (mix, {"root": folder / "hand", "mined": folder / "mined", "new_root": folder / "hand-mix"}),
-    ]
-    for module, step_flags in steps:
-        command = shell_command(f"lerobot-sieve {module.__name__.rpartition('.')[2]}", step_flags)
-        show(f"\n$ {command}")
-        module.run(shlex.split(command)[2:])
+
+def _running_flags(flags: Flags) -> dict[str, object]:
+    """Those that differ from their defaults, to pass on to each command."""
+    defaults = Running()
+    return {name: value for name, value in flags.values_of(Running).items() if value != getattr(defaults, name)}
+
+
+def _show_and_run(name: str, flags: Mapping[str, object]) -> None:
+    """The arguments are taken from the line that is shown, so that line is sure to work."""
+    line = shell_command(f"lerobot-sieve {name}", flags)
+    show(f"\n$ {line}")
+    _program, _name, *arguments = shlex.split(line)
+    COMMANDS[name](arguments)
+
+
+def _show_flaws(subset: Path) -> None:
+    import pyarrow.parquet as pq
+
+    from lerobot_sieve.dataset.recipes import SELECTION_TABLE
+    from lerobot_sieve.demo.arm import FLAWS
 
     show("\nThe flaws planted in the arm's episodes, and what select said:")
-    rows = pq.ParquetFile(folder / "arm-50" / SELECTION_TABLE).read().to_pylist()
+    rows = pq.ParquetFile(subset / SELECTION_TABLE).read().to_pylist()
     for episode, flaw in FLAWS.items():
-        show(f"  {episode:2} {flaw:10}{'kept' if rows[episode]['kept'] else 'dropped'}: {rows[episode]['reason']}")
-    show(
-        "No human drills, so mine should call that task uncovered.\n\nOpen "
-        f"{folder / 'arm-50/report.html'} and {folder / 'mined/report.html'}"
-    )
+        verdict = "kept" if rows[episode]["kept"] else "dropped"
+        show(f"  {episode:2} {flaw:10}{verdict}: {rows[episode]['reason']}")
