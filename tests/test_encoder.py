@@ -9,14 +9,15 @@ from transformers import AutoVideoProcessor, VJEPA2Model
 
 import lerobot_sieve
 from lerobot_sieve import EncoderSettings, SieveError
-from lerobot_sieve.dataset.reading.inspect_rows import inspect_rows
-from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
+from lerobot_sieve.dataset.reading.inspection import whole_episodes
 from lerobot_sieve.dataset.reading.opening import open_dataset
-from lerobot_sieve.demo.hands import Performance, film, perform
-from lerobot_sieve.encoders import segments
+from lerobot_sieve.demo.filming import film
+from lerobot_sieve.demo.hands import Performance, perform
+from lerobot_sieve.encoders import feature_keys, segments
 from lerobot_sieve.encoders.devices import Precision, fastest_precision
 from lerobot_sieve.encoders.models import find_model
-from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, describe_footage, segment_frames
+from lerobot_sieve.encoders.pieces import Piece, Request
+from lerobot_sieve.encoders.segments import EncodingJob, describe_footage, segment_frames
 from lerobot_sieve.encoders.settings import VJEPA
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
 from lerobot_sieve.support import engines
@@ -47,7 +48,8 @@ def test_fp32_equals_stock_at_any_size(tiny_vjepa, side):
 
 
 def test_the_real_model_agrees_with_stock_from_video_to_features(tmp_path):
-    rng, model = np.random.default_rng(0), find_model(VJEPA)
+    rng = np.random.default_rng(0)
+    model = find_model(VJEPA)
     pictures = list(film(perform(Performance("", "wipe"), 10, rng), rng, 5))
     painted.write_video(tmp_path / "clip.mp4", [picture.repeat(4, 0).repeat(4, 1) for picture in pictures])
     footage = VideoFootage(Span(tmp_path / "clip.mp4", len(pictures), 10), np.arange(8) * 3)
@@ -93,7 +95,9 @@ def test_an_interrupted_run_resumes(tmp_path):
                 raise KeyboardInterrupt
             return super().encode(clips)
 
-    root, first, second = painted.write_v2(tmp_path / "towels", (20,) * 12), Interrupted(), MeanColours()
+    root = painted.write_v2(tmp_path / "towels", (20,) * 12)
+    first = Interrupted()
+    second = MeanColours()
     with pytest.raises(KeyboardInterrupt):
         lerobot_sieve.select(root, encoder=first, cache_dir=tmp_path / "cache")
     lerobot_sieve.select(root, encoder=second, cache_dir=tmp_path / "cache")
@@ -101,7 +105,7 @@ def test_an_interrupted_run_resumes(tmp_path):
 
 
 def inspected(root):
-    return inspect_videos(inspect_rows(open_dataset(root)), [CAMERA])
+    return whole_episodes(open_dataset(root), skip_broken=False, cache_dir=root.parent / "inspected")
 
 
 def described(dataset, encoder, cache_dir):
@@ -151,6 +155,7 @@ def test_progress_bars_count_only_what_they_visit(v2, tmp_path, monkeypatch):
 
     described(inspected(v2), MeanColours(), tmp_path / "cache")
     painted.write_video(painted.v2_video(v2, 2), [painted.paint(9, frame) for frame in range(painted.LENGTHS[2])])
+    monkeypatch.setattr(feature_keys, "track", counted)
     monkeypatch.setattr(segments, "track", counted)
     described(inspected(v2), MeanColours(), tmp_path / "cache")
     assert totals == {"Looking up features": 6, "Reading video": 1, "Describing segments": 10}

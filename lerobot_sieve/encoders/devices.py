@@ -7,6 +7,9 @@ import torch
 
 from lerobot_sieve.support.errors import SieveError
 
+# A value of ONEDNN_MAX_CPU_ISA that has one of these lets oneDNN use the CPU's bf16 instructions.
+ISA_LIMITS_WITH_BF16 = ("ALL", "DEFAULT", "BF16", "FP16", "AMX", "AVX10")
+
 
 class Precision(Enum):
     FP32 = torch.float32
@@ -19,8 +22,9 @@ class Precision(Enum):
 
 
 def choose_device(name: str | None) -> torch.device:
+    """The named device, or else the fastest that is present."""
     if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+        return _fastest_device()
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -29,10 +33,22 @@ def choose_device(name: str | None) -> torch.device:
 
 def fastest_precision(device: torch.device) -> Precision:
     """Half precision only where the hardware has instructions for it. Emulated, it is slower than fp32."""
+    if device.type == "cpu":
+        return Precision.BF16 if _cpu_has_bf16() else Precision.FP32
     if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
         return Precision.BF16
-    if device.type != "cpu":
-        return Precision.FP16
+    return Precision.FP16
+
+
+def _fastest_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if torch.mps.is_available():
+        return torch.device("mps")
+    return torch.device("cpu")
+
+
+def _cpu_has_bf16() -> bool:
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
-    is_allowed = any(name in limit for name in ("ALL", "DEFAULT", "BF16", "FP16", "AMX", "AVX10"))
-    return Precision.BF16 if is_allowed and torch.cpu._is_avx512_bf16_supported() else Precision.FP32
+    is_allowed = any(name in limit for name in ISA_LIMITS_WITH_BF16)
+    return is_allowed and torch.cpu._is_avx512_bf16_supported()

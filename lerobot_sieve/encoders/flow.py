@@ -1,4 +1,4 @@
-"""What visibly moves between two frames, as a histogram of directions, once the head's own motion is taken out."""
+"""Measure the optical flow between pairs of a corpus's frames, and cache a histogram of each pair's motion."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from lerobot_sieve.encoders.motion_histograms import DIRECTIONS, motion_histogram
 from lerobot_sieve.hands.recordings import Corpus, LeftOut
 from lerobot_sieve.support import engines
 from lerobot_sieve.support.cache import Cache, digest
@@ -13,71 +14,82 @@ from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.video.footage import Footage, pictures_of
 
-SHORT_SIDE, GRID_STEP, DIRECTIONS = 96, 4, 8
-NOISE_PIXELS = 0.4
-FLOW_VERSION = 1
+SHORT_SIDE = 96  # Pixels. It is that of the generated hands' video, and has not been tuned on real video.
+FLOW_VERSION = 1  # Raise it whenever a histogram would change.
+UNKNOWN_HISTOGRAM = np.full(DIRECTIONS, np.nan, np.float32).tobytes()
 Pairs = np.ndarray  # (pairs, 2) frame numbers.
-
-
-def motion_histogram(flow: np.ndarray) -> np.ndarray:
-    """A turning head moves the whole picture by a homography. What is left over is the hands and what they hold."""
-    height, width, _ = flow.shape
-    grid = np.stack(np.meshgrid(np.arange(0, width, GRID_STEP), np.arange(0, height, GRID_STEP)), -1).astype(np.float32)
-    points, moved = grid.reshape(-1, 1, 2), (grid + flow[::GRID_STEP, ::GRID_STEP]).reshape(-1, 1, 2)
-    head, _ = cv2.findHomography(points, moved, cv2.RANSAC, NOISE_PIXELS, maxIters=60)
-    x, y = (moved - (points if head is None else cv2.perspectiveTransform(points, head)))[:, 0].T
-    strength = np.maximum(np.hypot(x, y) - NOISE_PIXELS, 0) / len(x)
-    direction = np.arctan2(y, x) / (2 * np.pi) * DIRECTIONS % DIRECTIONS
-    lower, share = direction.astype(int), direction % 1
-    bins, weights = np.append(lower, lower + 1) % DIRECTIONS, np.append(strength * (1 - share), strength * share)
-    return np.bincount(bins, weights, DIRECTIONS).astype(np.float32)
+CacheEntries = list[tuple[bytes, bytes]]  # Each is a key and a histogram.
 
 
 @dataclass(frozen=True)
 class FlowRequest:
     footage: Footage
     pairs: Pairs  # Positions in the footage.
-    keys: list[bytes]
+    keys: list[bytes]  # Where each pair's histogram goes in the cache.
 
 
 class FlowJob:
+    """An engines.Job. All its work is in `load`, since that runs on threads."""
+
     uses_gpu = False
 
-    def load(self, request: FlowRequest) -> list[tuple[bytes, bytes]]:
+    def load(self, request: FlowRequest) -> CacheEntries:
+        """Footage that does not decode gives no entries."""
         try:
             pictures = pictures_of(request.footage, SHORT_SIDE, "gray")
         except SieveError:
             return []
         estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        estimator.setFinestScale(1)
-        flows = (estimator.calc(pictures[first], pictures[second], None) for first, second in request.pairs)  # type: ignore[call-overload]
-        return [(key, motion_histogram(flow).tobytes()) for key, flow in zip(request.keys, flows, strict=True)]
+        estimator.setFinestScale(1)  # Half size. The preset stops at a quarter.
+        entries = []
+        for key, (first, second) in zip(request.keys, request.pairs, strict=True):
+            flow = estimator.calc(pictures[first], pictures[second], None)  # type: ignore[call-overload]
+            entries.append((key, motion_histogram(flow).tobytes()))
+        return entries
 
-    def compute(self, loaded: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    def compute(self, loaded: CacheEntries) -> CacheEntries:
         return loaded
 
 
 def measure_flow(corpus: Corpus, pairs_of: Mapping[str, Pairs], cache: Cache, engine: str) -> dict[str, np.ndarray]:
     """For each episode, (pairs, DIRECTIONS), with NaN where its video cannot be read."""
-    keys: dict[str, list[bytes]] = {}
+    histograms = _Histograms(pairs_of, cache)
+    measured = engines.run(FlowJob(), histograms.requests(corpus), engine)
+    for entries in track(measured, "Measuring optical flow", len(pairs_of)):
+        cache.update(entries)
+    return {name: histograms.of_episode(name) for name in pairs_of}
 
-    def requests() -> Iterator[FlowRequest]:
-        for name, footage in corpus.footage({name: np.unique(pairs) for name, pairs in pairs_of.items()}):
+
+class _Histograms:
+    """Finds each pair's place in the cache. An episode's keys are known once `requests` has passed it."""
+
+    def __init__(self, pairs_of: Mapping[str, Pairs], cache: Cache) -> None:
+        self._pairs_of = pairs_of
+        self._cache = cache
+        self._keys_of: dict[str, list[bytes]] = {}
+
+    def requests(self, corpus: Corpus) -> Iterator[FlowRequest]:
+        """For what the cache lacks. They come lazily, so that measuring starts before all the video is found."""
+        rows_of = {name: np.unique(pairs) for name, pairs in self._pairs_of.items()}
+        for name, footage in corpus.footage(rows_of):
             if isinstance(footage, LeftOut):
                 continue
-            pairs, addresses = np.searchsorted(np.unique(pairs_of[name]), pairs_of[name]), footage.frame_addresses()
-            keys[name] = [digest(FLOW_VERSION, addresses[first], addresses[second]) for first, second in pairs]
-            if new := [at for at, key in enumerate(keys[name]) if key not in cache]:
-                needed = np.unique(pairs[new])
+            pairs = np.searchsorted(rows_of[name], self._pairs_of[name])
+            addresses = footage.frame_addresses()
+            keys = [digest(FLOW_VERSION, addresses[first], addresses[second]) for first, second in pairs]
+            self._keys_of[name] = keys
+            missing = [at for at, key in enumerate(keys) if key not in self._cache]
+            if missing:
+                needed = np.unique(pairs[missing])
                 yield FlowRequest(
-                    footage.at(needed), np.searchsorted(needed, pairs[new]), [keys[name][at] for at in new]
+                    footage=footage.at(needed),
+                    pairs=np.searchsorted(needed, pairs[missing]),
+                    keys=[keys[at] for at in missing],
                 )
 
-    for entries in track(engines.run(FlowJob(), requests(), engine), "Measuring optical flow", len(pairs_of)):
-        cache.update(entries)
-    unknown = np.full(DIRECTIONS, np.nan, np.float32).tobytes()
-    found = {
-        name: [cache.get(key) or unknown for key in keys[name]] if name in keys else [unknown] * len(pairs)
-        for name, pairs in pairs_of.items()
-    }
-    return {name: np.frombuffer(b"".join(values), np.float32).reshape(-1, DIRECTIONS) for name, values in found.items()}
+    def of_episode(self, name: str) -> np.ndarray:
+        if name in self._keys_of:
+            stored = [self._cache.get(key) or UNKNOWN_HISTOGRAM for key in self._keys_of[name]]
+        else:
+            stored = [UNKNOWN_HISTOGRAM] * len(self._pairs_of[name])
+        return np.frombuffer(b"".join(stored), np.float32).reshape(-1, DIRECTIONS)

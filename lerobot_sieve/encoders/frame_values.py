@@ -10,8 +10,12 @@ from lerobot_sieve.encoders.segments import FRAMES_PER_SEGMENT, segment_frames
 def describe_frames(
     values: Sequence[np.ndarray], cuts: Sequence[np.ndarray], count: int = FRAMES_PER_SEGMENT
 ) -> list[np.ndarray]:
-    """Join the values at `count` evenly spaced frames of each segment."""
-    return [
-        np.asarray(frames)[segment_frames(starts, len(frames), count)].reshape(len(starts) + 1, -1)
-        for frames, starts in zip(values, cuts, strict=True)
-    ]
+    """Join the values at `count` evenly spaced frames of each segment.
+
+    For each episode, this takes (frames, width) and its cuts, and gives (segments, count * width).
+    """
+    features = []
+    for episode_values, episode_cuts in zip(values, cuts, strict=True):
+        rows = segment_frames(episode_cuts, len(episode_values), count)
+        features.append(np.asarray(episode_values)[rows].reshape(len(rows), -1))
+    return features

@@ -17,29 +17,39 @@ WEIGHT_FILES = ("config.json", "model.safetensors")
 
 @dataclass(frozen=True)
 class Model:
-    name: str
-    revision: str
+    name: str  # A Hub id, or the last part of a folder's path.
+    revision: str  # A commit, or a digest of the stamps of a folder's files.
     local_folder: Path | None = None
 
     def folder(self, also: tuple[str, ...] = ()) -> Path:
+        """Where the weights are, and the files named in `also`. They are downloaded if need be."""
         if self.local_folder:
             return self.local_folder
-        from lerobot_sieve.dataset.stores.hub_files import download
-
-        paths = [download(self.name, file, "model", self.revision) for file in (*WEIGHT_FILES, *also)]
+        paths = [_download(self.name, file, self.revision) for file in (*WEIGHT_FILES, *also)]
         return paths[0].parent
 
 
 def find_model(name: str) -> Model:
+    """`name` is a folder or a Hub id."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        if missing := [file for file in WEIGHT_FILES if not (folder / file).is_file()]:
-            raise SieveError(f"--encoder.model: {folder} has no {missing[0]}. Give a folder made by save_pretrained.")
-        revision = digest(*(file_stamp((folder / file).resolve()) for file in WEIGHT_FILES)).hex()
-        return Model(folder.resolve().name, revision, folder.resolve())
+        return _local_model(folder)
     if name in PINNED_COMMITS:
-        return Model(name, PINNED_COMMITS[name])
+        return Model(name=name, revision=PINNED_COMMITS[name])
+    snapshot = _download(name, "config.json", "main").parent  # The Hub client names this folder for its commit.
+    return Model(name=name, revision=snapshot.name)
+
+
+def _local_model(folder: Path) -> Model:
+    for file in WEIGHT_FILES:
+        if not (folder / file).is_file():
+            raise SieveError(f"--encoder.model: {folder} has no {file}. Give a folder made by save_pretrained.")
+    stamps = [file_stamp((folder / file).resolve()) for file in WEIGHT_FILES]
+    resolved = folder.resolve()
+    return Model(name=resolved.name, revision=digest(*stamps).hex(), local_folder=resolved)
+
+
+def _download(name: str, file: str, revision: str) -> Path:
     from lerobot_sieve.dataset.stores.hub_files import download
 
-    snapshot = download(name, "config.json", "model", "main").parent
-    return Model(name, snapshot.name)
+    return download(name, file, "model", revision)

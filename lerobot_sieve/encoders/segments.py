@@ -1,72 +1,53 @@
-"""Step 2 of SIEVE: describe each segment by a video encoder's view of 8 evenly spaced frames."""
+"""Step 2 of SIEVE: describe each segment by a video encoder's view of its clip, which is 8 evenly spaced frames."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.encoders.feature_keys import feature_keys
 from lerobot_sieve.encoders.models import Model
+from lerobot_sieve.encoders.pieces import Assembler, Batch, Piece, Request, batched
+from lerobot_sieve.encoders.squares import square_pictures
 from lerobot_sieve.support import engines
 from lerobot_sieve.support.cache import Cache, digest
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import track
-from lerobot_sieve.support.threads import thread_map
-from lerobot_sieve.video.footage import Footage
-from lerobot_sieve.video.pictures import centre_crop, shrunk_like_torchvision, to_arrays
 
-FRAMES_PER_SEGMENT = 8
-PATCH = 16
-RESIZE_OVER_CROP = 256 / 224  # As V-JEPA's own processor has it.
-SEGMENTS_PER_ITEM = 16  # 25 MB of pictures at 256 px. An item holds fewer than twice as many.
-FEATURES_VERSION = 1
+FRAMES_PER_SEGMENT = 8  # As in the paper.
+PATCH = 16  # Pixels. V-JEPA 2's input is a whole number of these.
+# An engine's item is one batch of requests. This is 25 MB of pictures at 256 px, and an item has under twice as many.
+SEGMENTS_PER_ITEM = 16
+FEATURES_VERSION = 1  # Raise it whenever the features of the same frames would change.
 
 
 @runtime_checkable
 class Encoder(Protocol):
-    """Give it a `cache_key` string, changed whenever its output would, to have its features cached."""
+    """A model of your own that describes segments. Pass any object with `encode` to `select` as `encoder`.
+
+    To have its features cached, give it a `cache_key` string, and change that whenever its output would change.
+    """
 
     def encode(self, clips: np.ndarray) -> np.ndarray:
-        """(segments, 8, side, side, 3) RGB in uint8, to (segments, any width)."""
+        """Describe some segments. It is called many times, each with up to 31 of them.
 
+        Args:
+            clips: (segments, 8, side, side, 3) RGB in uint8: the centre of 8 evenly spaced frames of each segment.
+                The side is 256, or less if the video is smaller.
 
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive segments of one episode, few enough to decode at once."""
-
-    episode: int
-    first_segment: int
-    segments: int
-
-
-@dataclass(frozen=True)
-class Request:
-    piece: Piece
-    footage: Footage
-
-
-@dataclass(frozen=True)
-class Batch:
-    """An array for each piece of an item that decodes, and what is wrong with each of the others."""
-
-    arrays: dict[Piece, np.ndarray] = field(default_factory=dict)
-    failures: dict[Piece, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Identities:
-    """By episode: the cache key of its features, or why its video cannot be read."""
-
-    keys: dict[int, bytes] = field(default_factory=dict)
-    failures: dict[int, str] = field(default_factory=dict)
+        Returns:
+            (segments, width): one finite vector for each segment. Any width will do, if it is always the same.
+        """
 
 
 @dataclass(frozen=True)
 class EncodingJob:
-    encoder: Model | Encoder
+    """An engines.Job that turns requests into features."""
+
+    encoder: Model | Encoder  # A Model is loaded only where and when there is something to encode.
     side: int
     device: str | None
     uses_gpu: bool = True
@@ -81,6 +62,7 @@ class EncodingJob:
 
     @property
     def stored_type(self) -> type[np.floating]:
+        """V-JEPA's normalised features fit in half precision. Another encoder's may not."""
         return np.float16 if isinstance(self.encoder, Model) else np.float32
 
     @property
@@ -92,33 +74,30 @@ class EncodingJob:
 
     def load(self, item: list[Request]) -> Batch:
         """Each piece's clips, as (segments, 8, side, side, 3)."""
-        clips = Batch()
+        clips = {}
+        failures = {}
         for request in item:
             try:
-                clips.arrays[request.piece] = self._clips(request.footage)
+                pictures = square_pictures(request.footage, self.side)
             except SieveError as error:
-                clips.failures[request.piece] = str(error)
-        return clips
+                failures[request.piece] = str(error)
+            else:
+                clips[request.piece] = pictures.reshape(-1, FRAMES_PER_SEGMENT, self.side, self.side, 3)
+        return Batch(arrays=clips, failures=failures)
 
     def compute(self, loaded: Batch) -> Batch:
         """Each piece's features, as (segments, width)."""
         if not loaded.arrays:
             return loaded
         clips = np.concatenate(list(loaded.arrays.values()))
-        vectors = np.asarray(self.loaded_encoder.encode(clips), np.float32)
-        if vectors.ndim != 2 or len(vectors) != len(clips) or not np.isfinite(vectors).all():
+        features = np.asarray(self.loaded_encoder.encode(clips), np.float32)
+        if features.ndim != 2 or len(features) != len(clips) or not np.isfinite(features).all():
             raise SieveError(
-                f"The encoder must give one finite vector a clip, but gave {vectors.shape} for {len(clips)}."
+                f"The encoder must give one finite vector a clip, but gave {features.shape} for {len(clips)}."
             )
         ends = np.cumsum([piece.segments for piece in loaded.arrays])
-        parts = np.split(vectors.astype(self.stored_type), ends[:-1])
-        return Batch(dict(zip(loaded.arrays, parts, strict=True)), loaded.failures)
-
-    def _clips(self, footage: Footage) -> np.ndarray:
-        short_side = int(self.side * RESIZE_OVER_CROP)
-        shrunk = (shrunk_like_torchvision(picture, short_side) for picture in to_arrays(footage.frames()))
-        squares = np.stack([_square(picture, self.side) for picture in shrunk])
-        return squares.reshape(-1, FRAMES_PER_SEGMENT, self.side, self.side, 3)
+        by_piece = np.split(features.astype(self.stored_type), ends[:-1])
+        return Batch(arrays=dict(zip(loaded.arrays, by_piece, strict=True)), failures=loaded.failures)
 
 
 class SegmentFeatures(Sequence[np.ndarray]):
@@ -127,136 +106,76 @@ class SegmentFeatures(Sequence[np.ndarray]):
     def __init__(self, cache: Cache, keys: list[bytes], counts: list[int], dtype: type[np.floating]) -> None:
         self.cache = cache
         self.keys = keys
-        self.counts = counts
+        self.counts = counts  # Of each episode's segments.
         self.dtype = dtype
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, at: int) -> np.ndarray:  # type: ignore[override]
-        return np.frombuffer(self.cache[self.keys[at]], self.dtype).reshape(self.counts[at], -1)
+        stored = self.cache[self.keys[at]]
+        return np.frombuffer(stored, self.dtype).reshape(self.counts[at], -1)
 
 
 def segment_frames(cuts: np.ndarray, length: int, count: int = FRAMES_PER_SEGMENT) -> np.ndarray:
     """(segments, count) rows, from each segment's first to its last."""
     first = np.append(0, cuts)[:, None]
     last = np.append(cuts, length)[:, None] - 1
-    return np.rint(first + (last - first) * (np.arange(count) / (count - 1))).astype(np.int64)
+    progress = np.arange(count) / (count - 1)
+    return np.rint(first + (last - first) * progress).astype(np.int64)
 
 
 def input_side(dataset: Dataset, camera: str, image_size: int) -> int:
-    short_side = sorted(dataset.features[camera].shape)[1]
-    return max(PATCH, min(image_size, short_side) // PATCH * PATCH)
+    """The most whole patches that fit both `image_size` and the camera's pictures."""
+    _channels, short_side, *_ = sorted(dataset.features[camera].shape)
+    patches = min(image_size, short_side) // PATCH
+    return max(1, patches) * PATCH
 
 
 def describe_footage(
     dataset: Dataset, camera: str, cuts: dict[int, np.ndarray], job: EncodingJob, cache: Cache, engine: str
 ) -> tuple[SegmentFeatures, dict[int, str]]:
-    """The features of the episodes whose frames decode, and what is wrong with the others."""
-    rows = {episode.index: segment_frames(cuts[episode.index], episode.length).ravel() for episode in dataset.episodes}
-    counts = {index: len(cuts[index]) + 1 for index in rows}
-    identities = _identify(dataset, camera, rows, job.salt, cache)
-    keys = identities.keys
+    """The features of the episodes whose frames decode, and what is wrong with the others, by episode index."""
+    rows_of = {}
+    for episode in dataset.episodes:
+        rows_of[episode.index] = segment_frames(cuts[episode.index], episode.length).ravel()
+    segment_counts = {index: len(cuts[index]) + 1 for index in rows_of}
+    keys = feature_keys(dataset, camera, rows_of, job.salt, cache)
 
     # Episodes with the same frames share their features, so only the first of them is encoded.
     first_with_key: dict[bytes, int] = {}
-    for index in rows:
-        if index in keys:
-            first_with_key.setdefault(keys[index], index)
-    missing = {index: rows[index] for key, index in first_with_key.items() if key not in cache}
+    for index in rows_of:
+        if index in keys.found:
+            first_with_key.setdefault(keys.found[index], index)
+    missing = {index: rows_of[index] for key, index in first_with_key.items() if key not in cache}
 
-    undecodable: dict[int, str] = {}
+    assembler = Assembler(cache, keys.found, segment_counts)
     if missing:
-        missing_counts = {index: counts[index] for index in missing}
-        requests = _requests(dataset.footage(camera, missing), missing_counts)
-        batches = engines.run(job, _in_items(requests), engine)
-        undecodable = _store(batches, missing_counts, keys, cache)
+        items = batched(_requests(dataset, camera, missing), SEGMENTS_PER_ITEM)
+        stored_segments = assembler.store(engines.run(job, items, engine))
+        for _ in track(stored_segments, "Describing segments", sum(segment_counts[index] for index in missing)):
+            pass
 
-    broken = dict(identities.failures)
-    for index, key in keys.items():
-        if first_with_key[key] in undecodable:
-            broken[index] = undecodable[first_with_key[key]]
-    whole = [index for index in rows if index not in broken]
-    features = SegmentFeatures(cache, [keys[i] for i in whole], [counts[i] for i in whole], job.stored_type)
+    broken = dict(keys.failures)
+    for index, key in keys.found.items():
+        if first_with_key[key] in assembler.failures:
+            broken[index] = assembler.failures[first_with_key[key]]
+    whole = [index for index in rows_of if index not in broken]
+    features = SegmentFeatures(
+        cache=cache,
+        keys=[keys.found[index] for index in whole],
+        counts=[segment_counts[index] for index in whole],
+        dtype=job.stored_type,
+    )
     return features, broken
 
 
-def _identify(dataset: Dataset, camera: str, rows: dict[int, np.ndarray], salt: bytes, cache: Cache) -> Identities:
-    """Features are stored under a digest of the video's content. Its address is a shortcut to that, once seen."""
-    identities = Identities()
-    new_addresses: dict[int, bytes] = {}
-    footages = track(dataset.footage(camera, rows), "Looking up features", len(rows))
-    for index, footage in zip(rows, footages, strict=True):
-        address = digest("address", salt, footage.address())
-        if key := cache.get(address):
-            identities.keys[index] = key
-        else:
-            new_addresses[index] = address
-
-    def read(episode: tuple[int, Footage]) -> Identities:
-        index, footage = episode
-        try:
-            return Identities(keys={index: digest(salt, footage.content())})
-        except SieveError as error:
-            return Identities(failures={index: str(error)})
-
-    unseen = {index: rows[index] for index in new_addresses}
-    episodes = zip(unseen, dataset.footage(camera, unseen), strict=True)
-    for found in track(thread_map(read, episodes), "Reading video", len(unseen)):
-        identities.keys.update(found.keys)
-        identities.failures.update(found.failures)
-    cache.update((new_addresses[index], key) for index, key in identities.keys.items() if index in new_addresses)
-    return identities
-
-
-def _requests(footages: Iterable[Footage], counts: dict[int, int]) -> Iterator[Request]:
-    """Cut each episode into pieces, so that memory does not grow with its length."""
-    for (index, count), footage in zip(counts.items(), footages, strict=True):
-        for first in range(0, count, SEGMENTS_PER_ITEM):
-            end = min(first + SEGMENTS_PER_ITEM, count)
+def _requests(dataset: Dataset, camera: str, rows_of: dict[int, np.ndarray]) -> Iterator[Request]:
+    """Cut each episode into pieces."""
+    for index, footage in zip(rows_of, dataset.footage(camera, rows_of), strict=True):
+        segment_count = len(rows_of[index]) // FRAMES_PER_SEGMENT
+        for first in range(0, segment_count, SEGMENTS_PER_ITEM):
+            end = min(first + SEGMENTS_PER_ITEM, segment_count)
+            piece = Piece(episode=index, first_segment=first, segments=end - first)
             positions = np.arange(first * FRAMES_PER_SEGMENT, end * FRAMES_PER_SEGMENT)
-            yield Request(Piece(index, first, end - first), footage.at(positions))
-
-
-def _in_items(requests: Iterable[Request]) -> Iterator[list[Request]]:
-    item: list[Request] = []
-    for request in requests:
-        item.append(request)
-        if sum(request.piece.segments for request in item) >= SEGMENTS_PER_ITEM:
-            yield item
-            item = []
-    if item:
-        yield item
-
-
-def _store(batches: Iterable[Batch], counts: dict[int, int], keys: dict[int, bytes], cache: Cache) -> dict[int, str]:
-    """Cache each episode's features once all its pieces have come, in any order. Returns the episodes that failed."""
-    waiting: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # By episode, then by first segment.
-    failures: dict[int, str] = {}
-
-    def stored_segments() -> Iterator[int]:
-        for batch in batches:
-            finished = {}
-            for piece, vectors in batch.arrays.items():
-                parts = waiting[piece.episode]
-                parts[piece.first_segment] = vectors
-                if sum(map(len, parts.values())) == counts[piece.episode]:
-                    finished[keys[piece.episode]] = b"".join(parts[first].tobytes() for first in sorted(parts))
-                    del waiting[piece.episode]
-            cache.update(finished.items())
-            for piece, problem in batch.failures.items():
-                failures.setdefault(piece.episode, problem)
-            for piece in (*batch.arrays, *batch.failures):
-                yield from range(piece.segments)
-
-    for _ in track(stored_segments(), "Describing segments", sum(counts.values())):
-        pass
-    return failures
-
-
-def _square(picture: np.ndarray, side: int) -> np.ndarray:
-    """The centre of a picture. One that is too small is first padded with black, below and to the right."""
-    height, width, _ = picture.shape
-    if min(height, width) < side:
-        picture = np.pad(picture, [(0, max(0, side - height)), (0, max(0, side - width)), (0, 0)])
-    return centre_crop(picture, side, side)
+            yield Request(piece=piece, footage=footage.at(positions))

@@ -1,21 +1,26 @@
 """Put a page's markup, style, script and data into one file that loads nothing else."""
 
 import json
+from collections.abc import Mapping
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+PACKAGE = "lerobot_sieve.report"
 
-def render(name: str, title: str, data: dict[str, Any]) -> str:
-    """The scripts put `data` into the page only as text nodes."""
-    assets = files("lerobot_sieve.report") / "assets"
-    environment = Environment(
-        loader=PackageLoader("lerobot_sieve.report", "assets"), autoescape=True, undefined=StrictUndefined
+
+def render(name: str, title: str, data: Mapping[str, object]) -> str:
+    """The HTML of assets/<name>.html. The scripts put `data` into the page only as text nodes."""
+    environment = Environment(loader=PackageLoader(PACKAGE, "assets"), autoescape=True, undefined=StrictUndefined)
+    template = environment.get_template(f"{name}.html")
+    data_json = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return template.render(
+        title=title.encode(errors="replace").decode(),  # A lone surrogate could not be written to the file.
+        style=_asset("style.css"),
+        script=_asset("common.js") + _asset(f"{name}.js"),
+        data=data_json.replace("<", "\\u003c"),  # Otherwise a task called </script> would end the element.
     )
-    return environment.get_template(f"{name}.html").render(
-        title=title.encode(errors="replace").decode(),
-        style=(assets / "style.css").read_text(encoding="utf-8"),
-        script="".join((assets / f"{part}.js").read_text(encoding="utf-8") for part in ("common", name)),
-        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
-    )
+
+
+def _asset(name: str) -> str:
+    return (files(PACKAGE) / "assets" / name).read_text(encoding="utf-8")
