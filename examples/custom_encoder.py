@@ -15,7 +15,8 @@ class Thumbnails:
 
     def encode(self, clips: np.ndarray) -> np.ndarray:
         """From (segments, 8 frames, side, side, RGB) to one vector for each segment."""
-        return clips[:, ::3, ::8, ::8].reshape(len(clips), -1) / 255
+        thumbnails = clips[:, ::3, ::8, ::8]  # Every third frame, and every eighth pixel.
+        return thumbnails.reshape(len(clips), -1) / 255
 
 
 selection = lerobot_sieve.select(sys.argv[1], keep=0.5, encoder=Thumbnails())

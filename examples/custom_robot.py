@@ -12,11 +12,20 @@ import numpy as np
 import lerobot_sieve
 
 HERE = Path(__file__).parent
+FPS = 20
+FRAMES = 40
 
-# Two seconds of pulling a drawer, as the joints reach, sway, roll and close.
-states = np.float32([[-0.1 * frame / 20, 0, 0, 55] for frame in range(40)])
-episode = {"episode_index": [0] * 40, "timestamp": np.arange(40) / 20, "task": ["pull the drawer open"] * 40}
-recording = datasets.Dataset.from_dict(episode | {"observation.state": states})
+# One episode of pulling a drawer. The joints are reach, sway, roll and close, as in pincher.toml.
+seconds = np.arange(FRAMES) / FPS
+states = np.float32([[-0.1 * second, 0, 0, 55] for second in seconds])
+recording = datasets.Dataset.from_dict(
+    {
+        "episode_index": [0] * FRAMES,
+        "timestamp": seconds,
+        "task": ["pull the drawer open"] * FRAMES,
+        "observation.state": states,
+    }
+)
 
 robot = lerobot_sieve.RobotSettings(preset=str(HERE / "pincher.toml"), urdf=[HERE / "pincher.urdf"])
 mined = lerobot_sieve.mine(recording, sys.argv[1], robot=robot, matches=1)

@@ -1,6 +1,8 @@
 """Co-train a small flow-matching policy on a mix, with its weights and masks. It sees the state, and no camera.
 
 python examples/flow_matching.py sieve-demo/hand-mix
+
+It prints the loss at the start and at the end. Its sizes and rates are only meant for the demo's data.
 """
 
 import sys
@@ -10,54 +12,86 @@ import numpy as np
 import pyarrow.parquet as pq
 import torch
 from torch import Tensor, nn
+from torch.utils.data import BatchSampler, default_collate
 
 from lerobot_sieve.training import MixDataset, WeightedSampler, masked_flow_matching_loss
 
-STATE, ACTION, MASK = "observation.state", "action", "sieve.action_mask"
+STATE = "observation.state"
+ACTION = "action"
+MASK = "sieve.action_mask"
+BATCH_SIZE = 128
+MIN_STD = 0.002  # A value that barely moves would otherwise have its noise magnified.
+MIN_TIME_LEFT = 0.2  # The velocity would otherwise grow without bound toward time 1.
 
 
 def read_rows(root: Path) -> list[dict]:
     """Any reader will do, LeRobotDataset too. This one skips the video."""
     rows = pq.read_table(root / "data", columns=["index", STATE, ACTION]).to_pylist()
-    return [row | {key: torch.tensor(row[key]) for key in (STATE, ACTION)} for row in rows]
+    for row in rows:
+        row[STATE] = torch.tensor(row[STATE])
+        row[ACTION] = torch.tensor(row[ACTION])
+    return rows
+
+
+class Normaliser:
+    def __init__(self, stats: dict[str, np.ndarray]) -> None:
+        self.mean = torch.tensor(stats["mean"], dtype=torch.float32)
+        self.std = torch.tensor(stats["std"], dtype=torch.float32).clamp(min=MIN_STD)
+        self.width = len(self.mean)
+
+    def apply(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.std
+
+    def undo(self, values: Tensor) -> Tensor:
+        return values * self.std + self.mean
 
 
 class Policy(nn.Module):
     def __init__(self, mix: MixDataset, width: int = 192) -> None:
         super().__init__()
-        self.mean = {key: torch.tensor(np.float32(mix.stats(key)["mean"])) for key in (STATE, ACTION)}
-        self.std = {key: torch.tensor(np.float32(mix.stats(key)["std"])).clamp(min=0.002) for key in (STATE, ACTION)}
-        inputs, outputs = len(self.mean[STATE]) + len(self.mean[ACTION]) + 1, len(self.mean[ACTION])
+        self.states = Normaliser(mix.stats(STATE))
+        self.actions = Normaliser(mix.stats(ACTION))
         self.layers = nn.Sequential(
-            nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, outputs)
+            nn.Linear(self.states.width + self.actions.width + 1, width),
+            nn.SiLU(),
+            nn.Linear(width, width),
+            nn.SiLU(),
+            nn.Linear(width, self.actions.width),
         )
 
-    def forward(self, state: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
+    def forward(self, state: Tensor, noisy_action: Tensor, time: Tensor) -> Tensor:
         """The velocity from noise, at time 0, toward the normalised action, at time 1."""
-        guess = self.layers(torch.cat([(state - self.mean[STATE]) / self.std[STATE], noisy, time], dim=1))
-        return (guess - noisy) / (1 - time).clamp(min=0.2)
+        inputs = torch.cat([self.states.apply(state), noisy_action, time], dim=1)
+        guessed_action = self.layers(inputs)
+        time_left = (1 - time).clamp(min=MIN_TIME_LEFT)
+        return (guessed_action - noisy_action) / time_left
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
-        action = (batch[ACTION] - self.mean[ACTION]) / self.std[ACTION]
-        noise, time = torch.randn_like(action), torch.rand(len(action), 1)
-        return masked_flow_matching_loss(
-            self(batch[STATE], noise.lerp(action, time), time), action - noise, batch[MASK]
-        )
+        action = self.actions.apply(batch[ACTION])
+        noise = torch.randn_like(action)
+        time = torch.rand(len(action), 1)
+        velocity = self(batch[STATE], noise.lerp(action, time), time)
+        return masked_flow_matching_loss(velocity, action - noise, batch[MASK])
 
     @torch.no_grad()
     def act(self, state: Tensor, steps: int = 5) -> Tensor:
-        action = torch.randn(len(state), len(self.mean[ACTION]))
+        action = torch.randn(len(state), self.actions.width)
         for step in range(steps):
-            action += self(state, action, torch.full((len(state), 1), step / steps)) / steps
-        return action * self.std[ACTION] + self.mean[ACTION]
+            time = torch.full((len(state), 1), step / steps)
+            action += self(state, action, time) / steps
+        return self.actions.undo(action)
 
 
 def train(mix: MixDataset, weights: np.ndarray, steps: int, seed: int = 0) -> tuple[Policy, list[float]]:
+    """The trained policy, and the loss at each step."""
     torch.manual_seed(seed)
-    rows, policy, losses = torch.utils.data.default_collate(list(mix)), Policy(mix), []
+    columns = default_collate(list(mix))  # The demo's mix fits in memory. For a large one, use a DataLoader.
+    policy = Policy(mix)
     optimizer = torch.optim.Adam(policy.parameters(), lr=2e-3)
-    for drawn in torch.utils.data.BatchSampler(WeightedSampler(weights, seed, num_samples=128 * steps), 128, False):
-        loss = policy.loss({key: values[drawn] for key, values in rows.items()})
+    sampler = WeightedSampler(weights, seed, num_samples=BATCH_SIZE * steps)
+    losses = []
+    for rows in BatchSampler(sampler, BATCH_SIZE, drop_last=False):
+        loss = policy.loss({key: column[rows] for key, column in columns.items()})
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -66,6 +100,7 @@ def train(mix: MixDataset, weights: np.ndarray, steps: int, seed: int = 0) -> tu
 
 
 if __name__ == "__main__":
-    mix = MixDataset(read_rows(Path(sys.argv[1])), root=sys.argv[1])
+    root = Path(sys.argv[1])
+    mix = MixDataset(read_rows(root), root=root)
     _, losses = train(mix, mix.weights(chunk_size=1), steps=300)
     print(f"{np.mean(losses[:10]):.3f} {np.mean(losses[-10:]):.3f}")

@@ -9,10 +9,14 @@ import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 dataset = LeRobotDataset("local/dataset", root=sys.argv[1])
-policy = torch.nn.Linear(dataset.features["observation.state"]["shape"][0], dataset.features["action"]["shape"][0])
+state_width = dataset.features["observation.state"]["shape"][0]
+action_width = dataset.features["action"]["shape"][0]
+policy = torch.nn.Linear(state_width, action_width)
 optimizer = torch.optim.Adam(policy.parameters(), lr=0.05)
+
 for batch in torch.utils.data.DataLoader(dataset, batch_size=16, shuffle=True):
-    loss = torch.nn.functional.mse_loss(policy(batch["observation.state"]), batch["action"])
+    predicted = policy(batch["observation.state"])
+    loss = torch.nn.functional.mse_loss(predicted, batch["action"])
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

@@ -35,5 +35,6 @@ def test_custom_encoder(example, v2):
 
 
 def test_custom_robot(example, hands):
-    sources, humans = ast.literal_eval(example("custom_robot.py", hands / "pool")), crowd(["wipe", "pour", "pull"], 3)
+    sources = ast.literal_eval(example("custom_robot.py", hands / "pool"))
+    humans = crowd(["wipe", "pour", "pull"], 3)
     assert {humans[source].motion for source in sources} == {"pull"}

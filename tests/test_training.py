@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from lerobot.configs import FeatureType, PolicyFeature
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot.policies import make_policy_config
@@ -16,10 +18,12 @@ from safetensors.torch import load_file
 import lerobot_sieve
 from lerobot_sieve.demo.hands import CAMERA, ROBOT_FPS
 from lerobot_sieve.training import MixDataset, WeightedSampler, masked_flow_matching_loss, robot_action
-from lerobot_sieve.training.lerobot_trainer import LeRobotMix, MixTraining
+from lerobot_sieve.training.lerobot_dataset import LeRobotMix
+from lerobot_sieve.training.lerobot_trainer import MixTraining
 from tests.support.training import TINY_ACT
 
-CHUNK, STATE = 4, "observation.state"
+CHUNK = 4
+STATE = "observation.state"
 
 
 def reader(root, chunk=CHUNK, **options):
@@ -31,7 +35,7 @@ def reader(root, chunk=CHUNK, **options):
 def training_on(root, policy_type, chunk=CHUNK):
     training = MixTraining()
     training.mix = LeRobotMix(reader(root, chunk), joined=policy_type != "diffusion")
-    training.config = SimpleNamespace(peft=None, policy=SimpleNamespace(type=policy_type))
+    training.policy_type = policy_type
     return training
 
 
@@ -80,7 +84,7 @@ def shrunk(monkeypatch):
 
 
 def batch_of_both_kinds(mix):
-    is_human = mix._is_human
+    is_human = mix._rows.is_human
     rows = [np.flatnonzero(is_human)[0], np.flatnonzero(~is_human)[0], len(mix) - 2]
     batch = torch.utils.data.default_collate([mix[int(row)] for row in rows])
     tokens = {
@@ -101,9 +105,11 @@ def loss_and_gradients(policy, batch):
 @pytest.mark.parametrize("kind", ["act", "smolvla", "pi0", "pi05"])
 def test_placeholders_change_neither_loss_nor_gradients(hands, shrunk, kind):
     training = training_on(hands / "mix", kind)
-    policy, batch = training.make_policy(shrunk(kind), ds_meta=training.mix.meta), batch_of_both_kinds(training.mix)
+    policy = training.make_policy(shrunk(kind), ds_meta=training.mix.meta)
+    batch = batch_of_both_kinds(training.mix)
     loss, gradients = loss_and_gradients(policy, batch)
-    batch["action"][0, :, 42:], batch[STATE][0, 48:] = 1e6, float("nan")
+    batch["action"][0, :, 42:] = 1e6
+    batch[STATE][0, 48:] = float("nan")
     other_loss, other_gradients = loss_and_gradients(policy, batch)
     assert loss == other_loss and all(torch.equal(gradients[name], other_gradients[name]) for name in gradients)
     batch["action"][1, :, 42:] += 1
@@ -114,13 +120,26 @@ def test_placeholders_change_neither_loss_nor_gradients(hands, shrunk, kind):
     assert human_only[:42].any() and not human_only[42:].any()
 
 
+def test_the_masks_hold_under_mixed_precision(hands, shrunk):
+    """accelerate wraps a policy's `forward`, and would rebind it to the policy if it were a method."""
+    training = training_on(hands / "mix", "act")
+    policy = training.make_policy(shrunk("act"), ds_meta=training.mix.meta)
+    batch = batch_of_both_kinds(training.mix)
+    try:
+        policy = Accelerator(cpu=True, mixed_precision="bf16").prepare(policy)
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)  # It is global, and other tests train in fp32.
+    loss, _ = loss_and_gradients(policy, batch)
+    batch["action"][0, :, 42:] = 1e6
+    assert loss_and_gradients(policy, batch)[0] == loss
+
+
 def test_the_flow_loss_is_the_mean_over_real_values(hands, shrunk):
     training = training_on(hands / "mix", "smolvla")
-    policy, batch = (
-        training.make_policy(shrunk("smolvla"), ds_meta=training.mix.meta),
-        batch_of_both_kinds(training.mix),
-    )
-    seen, noise = [], torch.randn(3, CHUNK, 46)
+    policy = training.make_policy(shrunk("smolvla"), ds_meta=training.mix.meta)
+    batch = batch_of_both_kinds(training.mix)
+    seen = []
+    noise = torch.randn(3, CHUNK, 46)
     policy.model.action_out_proj.register_forward_hook(lambda _, __, output: seen.append(output))
     loss, _ = policy(batch, noise=noise)
     mask = batch["sieve.action_mask"][:, None] & ~batch["action_is_pad"][..., None]
@@ -158,10 +177,13 @@ def test_both_layouts_are_presented_alike(hands, tmp_path):
     joined = lerobot_sieve.mix(
         hands / "robot", hands / "mined", tmp_path / "joined", layout="joined", chunk_size=10
     ).folder
-    stored, presented = reader(joined), [MixDataset(reader(root)) for root in (hands / "mix", joined)]
+    stored = reader(joined)
+    presented = [MixDataset(reader(root)) for root in (hands / "mix", joined)]
     for row in (*range(0, len(stored), 37), len(stored) - 2):
         for key, mask in (("action", "sieve.action_mask"), (STATE, "sieve.state_mask")):
-            first, second, real = presented[0][row], presented[1][row], stored[row][mask]
+            first = presented[0][row]
+            second = presented[1][row]
+            real = stored[row][mask]
             assert torch.equal(first[key], second[key]) and torch.equal(first[mask], real)
             assert torch.equal(first[key][..., real], stored[row][key][..., real])
     assert torch.equal(robot_action(first["action"][0]), stored[row]["sieve.robot_action"])
@@ -173,9 +195,9 @@ def test_the_human_share_of_draws_holds_for_the_policys_own_chunk(hands, chunk):
     training = training_on(hands / "mix", "act", chunk)
     sampler = training.make_sampler(shuffle=True, seed=0)
     drawn = np.array([row for _ in range(10) for row in sampler])
-    is_human = training.mix._is_human[drawn]
+    is_human = training.mix._rows.is_human[drawn]
     assert is_human.mean() == pytest.approx(0.5, abs=0.01)
-    assert training.mix._frames_left[drawn[is_human]].min() == (chunk if chunk < 100 else 10)
+    assert training.mix._rows.frames_left[drawn[is_human]].min() == (chunk if chunk < 100 else 10)
 
 
 def test_weights_follow_a_choice_of_episodes(hands):
@@ -193,7 +215,8 @@ def test_a_policy_with_no_mask_gets_the_shared_values_or_a_refusal(hands):
 def test_the_sampler_is_seeded_shared_out_resumable_and_not_limited_in_size():
     weights = np.random.default_rng(0).random(101) * (np.arange(101) % 3 > 0)
     whole = WeightedSampler(weights, seed=1, num_samples=100)
-    first, second = list(whole), list(whole)
+    first = list(whole)
+    second = list(whole)
     assert first != second and weights[first].all()
     assert [list(WeightedSampler(weights, 1, rank, 2, 100)) for rank in (0, 1)] == [first[::2], first[1::2]]
     whole.load_state_dict({"epoch": 1, "start_index": 40})

@@ -1,22 +1,23 @@
 """Present a mix to a trainer."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import torch
+from torch import Tensor
 from torch.utils.data import Dataset
 
-from lerobot_sieve.dataset.columns import to_numpy
-from lerobot_sieve.dataset.mix_columns import ACTION, IS_HUMAN, MASKS, OWN, QUALITY, STATE
-from lerobot_sieve.dataset.recipes import DATASET_RECIPE, read_recipe
-from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.dataset.mix_columns import MASKS
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, MixRecipe, read_recipe
 from lerobot_sieve.mixing.clips import draw_weights
+from lerobot_sieve.training.mix_rows import OwnValues, read_mix_rows
 
-Item = dict[str, Any]
+# One frame, by column. Whatever else the reader puts in it, such as the task's text, is passed on untouched.
+Item = dict[str, Tensor]
+# A LeRobotDataset, a datasets.Dataset, a list of dicts or the like. They have no base class in common.
+Reader = Any
 
 
 class MixDataset(Dataset[Item]):
@@ -26,100 +27,132 @@ class MixDataset(Dataset[Item]):
     `sieve.action_mask` and `sieve.state_mask` true where a value is real. What is masked is set to the robot's mean.
 
     Args:
-        dataset: The reader, such as a LeRobotDataset.
+        dataset: The reader, such as a LeRobotDataset. If it has `episodes`, it is taken to hold only those.
         root: The mix's folder. Unset, `dataset.root`.
-        offsets: For either column, the frames that an item stacks. Unset, a chunk that starts at its own frame.
+        offsets: For either column, the frames that an item stacks, counted from its own. Unset, a chunk that starts
+            at its own frame.
         joined: False gives the shared values alone.
+
+    Attributes:
+        dataset: The reader.
+        recipe: How the mix was made, as in its `meta/sieve/recipe.json`.
+
+    Raises:
+        SieveError: The folder is not a mix.
     """
 
     def __init__(
         self,
-        dataset: Any,
+        dataset: Reader,
         root: str | Path | None = None,
-        offsets: dict[str, Sequence[int]] | None = None,
+        offsets: Mapping[str, Sequence[int]] | None = None,
         joined: bool = True,
     ) -> None:
         folder = Path(root or dataset.root)
-        self.recipe = read_recipe(folder / DATASET_RECIPE, ("mix",), "Make a mix with `lerobot-sieve mix`.")
-        self.dataset, self._offsets = (
-            dataset,
-            {key: torch.tensor(list(steps)) for key, steps in (offsets or {}).items()},
-        )
-        self._stored_stats = json.loads((folder / "meta/stats.json").read_bytes())
-        self._stored_features = json.loads((folder / "meta/info.json").read_bytes())["features"]
-        self._own_columns = {key: name for key, name in OWN.items() if joined and name in self._stored_features}
-        store, names = Store(folder), ["index", "episode_index", IS_HUMAN, QUALITY, *self._own_columns.values()]
-        files = sorted(name for name in store.names if name.startswith("data/") and name.endswith(".parquet"))
-        table = pa.concat_tables(store.table(name, names) for name in files)
-        rows = {name: np.array(to_numpy(table[name])) for name in names}
-        _, firsts, lengths = np.unique(rows["episode_index"], return_index=True, return_counts=True)
-        self._indices, self._firsts, self._ends = rows["index"], firsts, firsts + lengths
-        chosen = getattr(dataset, "episodes", None)
-        is_used = np.ones(len(table), bool) if chosen is None else np.isin(rows["episode_index"], chosen)
-        self._is_human, self._quality = rows[IS_HUMAN], rows[QUALITY]
-        self._used, self._frames_left = np.flatnonzero(is_used), np.repeat(self._ends, lengths) - np.arange(len(table))
-        # Tensors reach spawned workers through shared memory, where arrays would be copied to each.
-        self._own = {
-            key: torch.from_numpy(rows[name]).float().reshape(len(table), -1) for key, name in self._own_columns.items()
-        }
-        self._means = {key: torch.tensor(self._stored_stats[name]["mean"]) for key, name in self._own_columns.items()}
+        self.dataset = dataset
+        self.recipe: MixRecipe = read_recipe(folder / DATASET_RECIPE, ("mix",), "Make a mix with `lerobot-sieve mix`.")
+        self._offsets = {key: torch.tensor(list(steps)) for key, steps in (offsets or {}).items()}
+        self._rows = read_mix_rows(folder, self.recipe["shared_widths"], joined)
+
+        self._item_rows = np.arange(len(self._rows.indices))  # The row of the mix that each item is.
+        chosen_episodes = getattr(dataset, "episodes", None)
+        if chosen_episodes is not None:
+            self._item_rows = np.flatnonzero(np.isin(self._rows.episode_indices, chosen_episodes))
 
     def __len__(self) -> int:
         return len(self.dataset)
 
     def __getitem__(self, at: int) -> Item:
+        """The reader's item at this position, with its action and state joined, and their masks added."""
         return self._presented(self.dataset[at])
 
     def __getitems__(self, positions: list[int]) -> list[Item]:
-        has_batches = hasattr(self.dataset, "__getitems__")
-        items = self.dataset.__getitems__(positions) if has_batches else [self.dataset[at] for at in positions]
+        """torch's DataLoader calls this for a batch, which some readers fetch faster at once."""
+        if hasattr(self.dataset, "__getitems__"):
+            items = self.dataset.__getitems__(positions)
+        else:
+            items = [self.dataset[at] for at in positions]
         return [self._presented(item) for item in items]
 
     def weights(self, chunk_size: int | None = None, human_share: float | None = None) -> np.ndarray:
-        """For each item. Unset, the chunk and the share are those that the mix was written with."""
-        settings, used = self.recipe["settings"], self._used
-        share = settings["human_share"] if human_share is None else human_share
+        """How often to draw each item, for `WeightedSampler`.
+
+        Args:
+            chunk_size: The frames that the policy predicts at once. A human frame whose chunk would run off its clip
+                gets no weight. Unset, it is the one that the mix was written with.
+            human_share: The share of the draws that go to humans, from 0 to 1. Unset, it is the mix's too.
+
+        Returns:
+            (items,), with a mean of 1.
+        """
+        settings = self.recipe["settings"]
+        if human_share is None:
+            human_share = settings["human_share"]
         return draw_weights(
-            self._quality[used],
-            self._is_human[used],
-            self._frames_left[used],
-            chunk_size or settings["chunk_size"],
-            share,
+            quality=self._rows.quality[self._item_rows],
+            is_human=self._rows.is_human[self._item_rows],
+            frames_left=self._rows.frames_left[self._item_rows],
+            chunk_size=chunk_size or settings["chunk_size"],
+            human_share=human_share,
         )
 
     def share_holding(self, chunk_size: int) -> float:
-        """The share of the human frames that lie in clips at least this long."""
-        lengths = np.repeat(self._ends - self._firsts, self._ends - self._firsts)[self._used][
-            self._is_human[self._used]
-        ]
-        return float(np.mean(lengths >= chunk_size)) if len(lengths) else 1.0
+        """How much of the human data a policy with this chunk can use.
+
+        Args:
+            chunk_size: The frames that the policy predicts at once.
+
+        Returns:
+            The share of the human frames that lie in clips at least that long. It is 1 if there are none.
+        """
+        human_rows = self._item_rows[self._rows.is_human[self._item_rows]]
+        if not len(human_rows):
+            return 1.0
+        return float(np.mean(self._rows.episode_lengths[human_rows] >= chunk_size))
 
     def stats(self, key: str) -> dict[str, np.ndarray]:
-        """Of `action` or `observation.state`, as they are presented."""
-        width, own = self.recipe["shared_widths"][key], self._stored_stats.get(self._own_columns.get(key), {})
-        shared = self._stored_stats[key]
-        return {
-            name: np.array(shared[name] if name == "count" else shared[name][:width] + own.get(name, []))
-            for name in shared
-        }
+        """The statistics of a column as it is presented, for normalising it. Masked values are not counted.
+
+        Args:
+            key: `action` or `observation.state`.
+
+        Returns:
+            `mean`, `std`, `min`, `max` and quantiles such as `q01`, each with a number for each value, and `count`.
+        """
+        return {name: np.array(numbers) for name, numbers in self._rows.columns[key].stats.items()}
 
     def names(self, key: str) -> list[str]:
-        own = self._stored_features[self._own_columns[key]]["names"] if key in self._own_columns else []
-        return self._stored_features[key]["names"][: self.recipe["shared_widths"][key]] + own
+        """What the values of a column are, as it is presented.
+
+        Args:
+            key: `action` or `observation.state`.
+
+        Returns:
+            A name for each value, in order.
+        """
+        return list(self._rows.columns[key].names)
 
     def _presented(self, item: Item) -> Item:
-        row = int(np.searchsorted(self._indices, int(item["index"])))
-        episode, is_human = int(np.searchsorted(self._ends, row, side="right")), bool(self._is_human[row])
+        row = int(np.searchsorted(self._rows.indices, int(item["index"])))
         presented = dict(item)
-        for key in (ACTION, STATE):
-            values = torch.as_tensor(item[key])[..., : self.recipe["shared_widths"][key]]
-            shared_width = values.shape[-1]
-            if key in self._own and is_human:
-                values = torch.cat([values, self._means[key].expand(*values.shape[:-1], -1)], dim=-1)
-            elif key in self._own:
-                steps = self._offsets.get(key, torch.arange(len(values))) if values.ndim > 1 else torch.tensor(0)
-                rows = (row + steps).clamp(self._firsts[episode], self._ends[episode] - 1)
-                values = torch.cat([values, self._own[key][rows]], dim=-1)
+        for key, column in self._rows.columns.items():
+            shared = torch.as_tensor(item[key])[..., : column.shared_width]
+            values = shared
+            if column.own is not None:
+                values = torch.cat([shared, self._own_values(key, column.own, row, shared)], dim=-1)
+            is_real = torch.ones(values.shape[-1], dtype=torch.bool)
+            if self._rows.is_human[row]:
+                is_real[column.shared_width :] = False
             presented[key] = values
-            presented[MASKS[key]] = torch.arange(values.shape[-1]) < (shared_width if is_human else values.shape[-1])
+            presented[MASKS[key]] = is_real
         return presented
+
+    def _own_values(self, key: str, own: OwnValues, row: int, shared: Tensor) -> Tensor:
+        """For the same frames as `shared`, which is (width,) or (frames, width)."""
+        if self._rows.is_human[row]:
+            return own.mean.expand(*shared.shape[:-1], -1)
+        if shared.ndim == 1:
+            return own.values[row]
+        offsets = self._offsets.get(key, torch.arange(len(shared)))
+        episode = self._rows.episode_around(row)
+        return own.values[(row + offsets).clamp(episode[0], episode[-1])]  # lerobot pads a chunk in the same way.

@@ -1,61 +1,64 @@
-"""Run lerobot-train itself, with its makers of datasets, sampler, policy and processors replaced."""
+"""Run lerobot-train itself, with its makers of datasets, sampler, policy and processors replaced.
 
-import copy
+The files here whose names start with lerobot_ hold all that depends on lerobot's internals.
+"""
+
 import sys
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 from lerobot.configs import PreTrainedConfig
-from lerobot.datasets import EpisodeAwareSampler, make_train_eval_datasets
-from lerobot.policies import make_policy, make_pre_post_processors
+from lerobot.configs.train import TrainPipelineConfig
+from lerobot.datasets import EpisodeAwareSampler, LeRobotDataset, make_train_eval_datasets
+from lerobot.policies import PreTrainedPolicy, make_policy, make_pre_post_processors
+from lerobot.processor import PolicyProcessorPipeline
 from lerobot.scripts import lerobot_train
 
-from lerobot_sieve.dataset.mix_columns import ACTION, IS_HUMAN, MASKS, STATE
+from lerobot_sieve.dataset.mix_columns import ACTION, IS_HUMAN, STATE
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
-from lerobot_sieve.training.dataset import Item, MixDataset
-from lerobot_sieve.training.lerobot_policies import FLOW_POLICIES, MASKED_POLICIES, PLACEHOLDER_KEYS, apply_masks, widen
+from lerobot_sieve.training.lerobot_dataset import LeRobotMix
+from lerobot_sieve.training.lerobot_masks import FLOW_POLICIES, MASKED_POLICIES, apply_masks
+from lerobot_sieve.training.lerobot_widths import Widths, padded_widths, set_padded_widths, widen
 from lerobot_sieve.training.sampler import WeightedSampler
 
-# pi0.5 spells its state out in the prompt, and silently cuts what does not fit.
-TOKENS_PER_STATE_VALUE, TOKENS_FOR_INSTRUCTION = 4, 72
+# pi0.5 spells its state out in the prompt, and silently cuts what does not fit. A value is a space and up to three
+# digits. With these two, its own 200 tokens are the room for its own 32 values.
+TOKENS_PER_STATE_VALUE = 4
+TOKENS_FOR_INSTRUCTION = 72
+# If fewer of the human frames can be used, a few long clips would get all the human draws. It was not tuned.
+MIN_USABLE_SHARE = 0.5
 
 
-class LeRobotMix(MixDataset):
-    """Stands in for the LeRobotDataset that it wraps."""
-
-    def __init__(self, dataset: Any, joined: bool) -> None:
-        deltas = dataset.delta_timestamps or {}
-        offsets = {
-            key: [round(seconds * dataset.fps) for seconds in deltas[key]] for key in (ACTION, STATE) if key in deltas
-        }
-        super().__init__(dataset, offsets=dict(offsets), joined=joined)
-        self.chunk_size = max(offsets.get(ACTION, [0])) + 1
-        self.meta = copy.copy(dataset.meta)
-        self.meta.info, self.meta.stats = copy.deepcopy(dataset.meta.info), dict(dataset.meta.stats)
-        for key in (ACTION, STATE):
-            self.meta.features[key] = {"dtype": "float32", "shape": (len(self.names(key)),), "names": self.names(key)}
-            self.meta.stats[key] = self.stats(key)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "dataset" or name.startswith("__"):  # Unpickling in a spawned worker asks before there is a dataset.
-            raise AttributeError(name)
-        return getattr(self.dataset, name)
-
-    def _presented(self, item: Item) -> Item:
-        presented = super()._presented(item)
-        return presented | {name: ~presented[MASKS[key]] for key, name in PLACEHOLDER_KEYS.items()}
+def train(arguments: list[str]) -> None:
+    """`arguments` are lerobot-train's own flags."""
+    training = MixTraining()
+    replaced_makers = patch.multiple(
+        lerobot_train,
+        make_train_eval_datasets=training.make_train_eval_datasets,
+        EpisodeAwareSampler=training.make_sampler,
+        make_policy=training.make_policy,
+        make_pre_post_processors=training.make_pre_post_processors,
+    )
+    replaced_arguments = patch.object(sys, "argv", ["lerobot-sieve train", *arguments])
+    with replaced_makers, replaced_arguments:
+        lerobot_train.main()
 
 
 class MixTraining:
-    """Until a mix is loaded, each method does just what lerobot's would."""
+    """Each public method takes the arguments of the lerobot function that it replaces, and passes them on.
+
+    Until a mix is loaded, each does just what lerobot's would.
+    """
 
     def __init__(self) -> None:
         self.mix: LeRobotMix | None = None
-        self.config: Any = None
+        self.policy_type = ""
+        self.is_peft_asked = False
 
-    def make_train_eval_datasets(self, config: Any) -> tuple[Any, Any]:
+    def make_train_eval_datasets(self, config: TrainPipelineConfig) -> tuple[LeRobotDataset, LeRobotDataset | None]:
         training, held_out = make_train_eval_datasets(config)
         if IS_HUMAN not in training.meta.features:
             return training, held_out
@@ -69,92 +72,104 @@ class MixTraining:
                 f"{config.policy.type} takes no mask, "
                 "so it trains on the shared values alone and cannot drive the robot by itself."
             )
-        self.mix, self.config = LeRobotMix(training, joined), config
-        return self.mix, held_out and LeRobotMix(held_out, joined)
+        self.mix = LeRobotMix(training, joined)
+        self.policy_type = config.policy.type
+        self.is_peft_asked = config.peft is not None
+        if held_out:
+            held_out = LeRobotMix(held_out, joined)
+        return self.mix, held_out
 
-    def make_sampler(self, *args: Any, **kwargs: Any) -> Any:
-        if self.mix is None or not kwargs.get("shuffle"):
-            return EpisodeAwareSampler(*args, **kwargs)
-        chunk_size, fitting = self.mix.chunk_size, self.mix.share_holding(self.mix.chunk_size)
-        if fitting < 1:
-            say(
-                f"{1 - fitting:.0%} of the human frames are in clips shorter than this policy's chunk. "
-                f"Mix with --chunk_size={chunk_size} to use them in full."
-            )
-        if fitting < 0.5:  # Otherwise a few long clips would get all the human draws.
-            if self.config.policy.type not in MASKED_POLICIES:
-                raise SieveError(
-                    f"{self.config.policy.type} needs human clips of {chunk_size} frames. "
-                    f"Mix again with --chunk_size={chunk_size}."
-                )
-            say("So chunks may run past the end of a clip, and those steps get no loss.")
-            chunk_size = min(chunk_size, self.mix.recipe["settings"]["chunk_size"])
-        return WeightedSampler(self.mix.weights(chunk_size), kwargs["seed"])
+    def make_sampler(self, *arguments: object, **keywords: Any) -> EpisodeAwareSampler | WeightedSampler:
+        is_for_training = keywords.get("shuffle")
+        if self.mix is None or not is_for_training:
+            return EpisodeAwareSampler(*arguments, **keywords)
+        weights = self.mix.weights(self._chunk_that_must_fit(self.mix))
+        return WeightedSampler(weights, keywords["seed"])
 
-    def make_policy(self, cfg: Any, **kwargs: Any) -> Any:
+    def make_policy(self, cfg: PreTrainedConfig, **keywords: object) -> PreTrainedPolicy:
+        make_stock_policy = partial(make_policy, cfg=cfg, **keywords)
         if self.mix is None:
-            return make_policy(cfg=cfg, **kwargs)
-        state_width, action_width = (len(self.mix.names(key)) for key in (STATE, ACTION))
+            return make_stock_policy()
+        widths = Widths(state=len(self.mix.names(STATE)), action=len(self.mix.names(ACTION)))
         if STATE in (cfg.input_features or {}):
-            cfg.input_features[STATE].shape = (state_width,)
+            cfg.input_features[STATE].shape = (widths.state,)
+
         if cfg.type in FLOW_POLICIES:
-            policy = self._wide_policy(
-                cfg, max(state_width, cfg.max_state_dim), max(action_width, cfg.max_action_dim), kwargs
-            )
-        elif (
-            getattr(cfg, "max_action_dim", action_width) < action_width
-            or getattr(cfg, "max_state_dim", state_width) < state_width
-        ):
-            raise SieveError(
-                f"{cfg.type} is too narrow for {action_width} actions and {state_width} states. "
-                f"Use {', '.join(MASKED_POLICIES)}."
-            )
+            checkpoint = keywords.get("pretrained_path") or cfg.pretrained_path
+            policy = self._wide_policy(cfg, widths, checkpoint, make_stock_policy)
         else:
-            policy = make_policy(cfg=cfg, **kwargs)
+            _refuse_if_too_narrow(cfg, widths)
+            policy = make_stock_policy()
+
         if cfg.type == "pi05":
-            cfg.tokenizer_max_length = max(
-                cfg.tokenizer_max_length, TOKENS_FOR_INSTRUCTION + TOKENS_PER_STATE_VALUE * state_width
-            )
+            prompt_length = TOKENS_FOR_INSTRUCTION + TOKENS_PER_STATE_VALUE * widths.state
+            cfg.tokenizer_max_length = max(cfg.tokenizer_max_length, prompt_length)
         if cfg.type in MASKED_POLICIES:
-            apply_masks(policy.get_base_model() if hasattr(policy, "get_base_model") else policy)
+            is_peft_adapter = hasattr(policy, "get_base_model")
+            apply_masks(policy.get_base_model() if is_peft_adapter else policy)
         return policy
 
-    def make_pre_post_processors(self, policy_cfg: Any, **kwargs: Any) -> Any:
-        before, after = make_pre_post_processors(policy_cfg=policy_cfg, **kwargs)
-        for step in before.steps if self.mix is not None and policy_cfg.type == "pi05" else ():
-            if hasattr(step, "max_length"):  # A checkpoint's own processors come with their old length.
-                step.max_length = policy_cfg.tokenizer_max_length
-        return before, after
+    def make_pre_post_processors(
+        self, policy_cfg: PreTrainedConfig, **keywords: object
+    ) -> tuple[PolicyProcessorPipeline, PolicyProcessorPipeline]:
+        preprocessor, postprocessor = make_pre_post_processors(policy_cfg=policy_cfg, **keywords)
+        if self.mix is not None and policy_cfg.type == "pi05":
+            for step in preprocessor.steps:
+                if hasattr(step, "max_length"):  # A checkpoint's own processors come with their old length.
+                    step.max_length = policy_cfg.tokenizer_max_length
+        return preprocessor, postprocessor
 
-    def _wide_policy(self, cfg: Any, state_width: int, action_width: int, kwargs: dict[str, Any]) -> Any:
-        """A checkpoint is loaded at its own width. At any other, pi0 only warns and keeps random weights."""
-        checkpoint: str | Path | None = kwargs.get("pretrained_path") or cfg.pretrained_path
-        saved: Any = checkpoint and PreTrainedConfig.from_pretrained(checkpoint, revision=cfg.pretrained_revision)
-        cfg.max_state_dim, cfg.max_action_dim = (
-            (saved.max_state_dim, saved.max_action_dim) if saved else (state_width, action_width)
-        )
-        state_width, action_width = max(state_width, cfg.max_state_dim), max(action_width, cfg.max_action_dim)
-        must_grow = (cfg.max_state_dim, cfg.max_action_dim) != (state_width, action_width)
-        if must_grow and (self.config.peft is not None or cfg.use_peft):
+    def _chunk_that_must_fit(self, mix: LeRobotMix) -> int:
+        """How many frames must be left in its clip for a human frame to be drawn."""
+        usable_share = mix.share_holding(mix.chunk_size)
+        if usable_share < 1:
+            say(
+                f"{1 - usable_share:.0%} of the human frames are in clips shorter than this policy's chunk. "
+                f"Mix with --chunk_size={mix.chunk_size} to use them in full."
+            )
+        if usable_share >= MIN_USABLE_SHARE:
+            return mix.chunk_size
+        if self.policy_type not in MASKED_POLICIES:
+            raise SieveError(
+                f"{self.policy_type} needs human clips of {mix.chunk_size} frames. "
+                f"Mix again with --chunk_size={mix.chunk_size}."
+            )
+        say("So chunks may run past the end of a clip, and those steps get no loss.")
+        return min(mix.chunk_size, mix.recipe["settings"]["chunk_size"])
+
+    def _wide_policy(
+        self,
+        cfg: PreTrainedConfig,
+        mix_widths: Widths,
+        checkpoint: object,
+        make_stock_policy: Callable[[], PreTrainedPolicy],
+    ) -> PreTrainedPolicy:
+        """A checkpoint is loaded at its own width, then widened. At any other, pi0 warns and keeps random weights."""
+        needed = mix_widths.at_least(padded_widths(cfg))
+        loaded = needed
+        if checkpoint:
+            loaded = padded_widths(PreTrainedConfig.from_pretrained(checkpoint, revision=cfg.pretrained_revision))
+        final = needed.at_least(loaded)
+        must_grow = final != loaded
+        if must_grow and (self.is_peft_asked or cfg.use_peft):
             raise SieveError(
                 f"A PEFT adapter cannot record a wider {cfg.type}. Train briefly without --peft, "
                 "then adapt that checkpoint."
             )
-        policy = make_policy(cfg=cfg, **kwargs)
+        set_padded_widths(cfg, loaded)
+        policy = make_stock_policy()
         if must_grow:
-            widen(policy, state_width, action_width)
-            cfg.max_state_dim, cfg.max_action_dim = state_width, action_width
+            widen(policy, final)
+            set_padded_widths(cfg, final)
         return policy
 
 
-def train(arguments: list[str]) -> None:
-    training = MixTraining()
-    replaced = {
-        name: getattr(training, name)
-        for name in ("make_train_eval_datasets", "make_policy", "make_pre_post_processors")
-    }
-    with (
-        patch.multiple(lerobot_train, EpisodeAwareSampler=training.make_sampler, **replaced),
-        patch.object(sys, "argv", ["lerobot-sieve train", *arguments]),
-    ):
-        lerobot_train.main()
+def _refuse_if_too_narrow(cfg: PreTrainedConfig, widths: Widths) -> None:
+    """Only some policies have a limit."""
+    max_action = getattr(cfg, "max_action_dim", widths.action)
+    max_state = getattr(cfg, "max_state_dim", widths.state)
+    if max_action < widths.action or max_state < widths.state:
+        raise SieveError(
+            f"{cfg.type} is too narrow for {widths.action} actions and {widths.state} states. "
+            f"Use {', '.join(MASKED_POLICIES)}."
+        )
