@@ -1,6 +1,7 @@
-"""Generated inputs. Each is made once in the benchmark's folder."""
+"""Generated inputs. Each is made once in the benchmark's folder. Their numbers are made up."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import av
@@ -14,9 +15,14 @@ from lerobot_sieve.dataset.writing.writer import write_dataset
 from lerobot_sieve.support.atomic import staged
 from lerobot_sieve.video.clip import Span, read_clip
 
-CAMERA, FPS = "observation.images.top", 30
-# As lerobot records.
-AV1 = ("libsvtav1", {"g": "2", "crf": "30", "preset": "12"})
+CAMERA = "observation.images.top"
+FPS = 30
+Codec = tuple[str, dict[str, str]]  # An encoder's name, and its options.
+AV1: Codec = ("libsvtav1", {"g": "2", "crf": "30", "preset": "12"})  # As lerobot records.
+MARGIN = 32  # Pixels of table beyond each edge of the picture.
+DRIFT = 30  # Pixels.
+BRIGHTNESS_OF_GRAIN = {40: 150, 8: 60, 3: 30}  # By the grain's size in pixels.
+JOINT_NAMES = ["a", "b", "c", "d", "e", "f"]
 
 
 def once(folder: Path, make: Callable[[Path], object]) -> Path:
@@ -28,35 +34,51 @@ def once(folder: Path, make: Callable[[Path], object]) -> Path:
 
 def scene(count: int, height: int, width: int, seed: int) -> Iterator[np.ndarray]:
     """A textured view that drifts, with a block moving across it."""
-    rng = np.random.default_rng(seed)
-    layers = (
-        cv2.resize(rng.random((height // n, width // n, 3), np.float32), (width + 64, height + 64)) for n in (40, 8, 3)
-    )
-    table = (sum(weight * layer for weight, layer in zip((150, 60, 30), layers, strict=True))).astype(np.uint8)
+    table = _table(height, width, np.random.default_rng(seed))
+    block_top = height // 3
+    block_bottom = height // 2
+    block_width = width // 5
+    block = 255 - table[: block_bottom - block_top, :block_width]
     for frame in range(count):
-        top, left = (int(32 + 30 * np.sin(frame / period)) for period in (23, 31))
-        picture, at = table[top : top + height, left : left + width].copy(), frame * width // count * 3 // 4
-        picture[height // 3 : height // 2, at : at + width // 5] = (
-            255 - table[: height // 2 - height // 3, : width // 5]
-        )
+        top = int(MARGIN + DRIFT * np.sin(frame / 23))
+        left = int(MARGIN + DRIFT * np.sin(frame / 31))
+        picture = table[top : top + height, left : left + width].copy()
+        block_left = frame * width // count * 3 // 4
+        picture[block_top:block_bottom, block_left : block_left + block_width] = block
         yield picture
 
 
-def write_video(path: Path, pictures: Iterator[np.ndarray], codec: tuple[str, dict[str, str]]) -> None:
+def _table(height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    table = np.zeros((height + 2 * MARGIN, width + 2 * MARGIN, 3), np.float32)
+    for grain, brightness in BRIGHTNESS_OF_GRAIN.items():
+        noise = rng.random((height // grain, width // grain, 3), np.float32)
+        table += brightness * cv2.resize(noise, (width + 2 * MARGIN, height + 2 * MARGIN))
+    return table.astype(np.uint8)
+
+
+def write_video(path: Path, pictures: Iterator[np.ndarray], codec: Codec) -> None:
+    encoder, options = codec
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec[0], FPS, options=codec[1])
+        stream = container.add_stream(encoder, FPS, options=options)
         for picture in pictures:
             if not stream.codec_context.is_open:
-                stream.height, stream.width = picture.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+                stream.height = picture.shape[0]
+                stream.width = picture.shape[1]
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
 
 
 def arm_motion(length: int, rng: np.random.Generator) -> np.ndarray:
-    """Six joints through random waypoints, and a gripper that closes and opens."""
-    progress, waypoints = np.linspace(0, 1, length), rng.normal(np.arange(4)[:, None] % 2, 0.3, (4, 6))
-    joints = np.polynomial.chebyshev.chebvander(2 * progress - 1, 3) @ waypoints + rng.normal(0, 0.003, (length, 6))
-    return np.c_[joints, (progress > rng.uniform(0.25, 0.4)) & (progress < rng.uniform(0.6, 0.8))].astype(np.float32)
+    """(length, 7): six joints along random cubic curves, and a gripper that closes and opens."""
+    progress = np.linspace(0, 1, length)
+    coefficients = rng.normal([[0], [1], [0], [1]], 0.3, (4, len(JOINT_NAMES)))
+    curves = np.polynomial.chebyshev.chebvander(2 * progress - 1, 3) @ coefficients
+    joints = curves + rng.normal(0, 0.003, curves.shape)
+    closes_at = rng.uniform(0.25, 0.4)
+    opens_at = rng.uniform(0.6, 0.8)
+    is_closed = (progress > closes_at) & (progress < opens_at)
+    return np.column_stack([joints, is_closed]).astype(np.float32)
 
 
 def robot_dataset(
@@ -68,28 +90,41 @@ def robot_dataset(
     tasks: int = 5,
     version: str = "v3.0",
 ) -> Path:
-    """Episodes take turns at a few `films`, since encoding gigabytes would take hours. `size` None has no camera."""
+    """Episodes take turns at a few `films`, since encoding gigabytes would take hours.
 
-    def episode(number: int, rng: np.random.Generator) -> OutgoingEpisode:
-        motion = arm_motion(length, rng)
-        clips = {CAMERA: read_clip(Span(film_folder / f"{number % films}.mp4", length, FPS))} if size else {}
-        return OutgoingEpisode(
-            np.full(length, number % tasks), {"observation.state": motion, "action": motion}, clips, stats
-        )
-
-    def write_films(staging: Path) -> None:
-        for film in range(films):
-            write_video(staging / f"{film}.mp4", scene(length, *size, film), AV1)
-
-    vector = Feature("float32", [7], [*"abcdef", "gripper"])
+    `size` is the height and width of the pictures, or None for no camera.
+    """
+    vector = Feature(dtype="float32", shape=[len(JOINT_NAMES) + 1], names=[*JOINT_NAMES, "gripper"])
     features = {"observation.state": vector, "action": vector}
-    stats = {CAMERA: picture_stats(scene(1, *size, 0))} if size else {}
+    camera_stats = {}
+    film_folder = None
+    height = 0
     if size:
-        film_folder = once(folder / f"films-{size[0]}-{length}-{films}", write_films)
-        features[CAMERA] = Feature("video", [*size, 3], ["height", "width", "channels"])
-    blueprint, rng = Blueprint(FPS, features, [f"task {n}" for n in range(tasks)], episodes), np.random.default_rng(0)
-    name = f"robot-{episodes}-{length}-{size[0] if size else 0}-{version}"
-    return once(
-        folder / name,
-        lambda staging: write_dataset(staging, blueprint, (episode(n, rng) for n in range(episodes)), version),
-    )
+        height, width = size
+        features[CAMERA] = Feature(dtype="video", shape=[height, width, 3], names=["height", "width", "channels"])
+        camera_stats[CAMERA] = picture_stats(scene(1, height, width, seed=0))
+        film_folder = once(folder / f"films-{height}-{length}-{films}", partial(_write_films, films, length, size))
+
+    def outgoing_episodes() -> Iterator[OutgoingEpisode]:
+        rng = np.random.default_rng(0)
+        for number in range(episodes):
+            motion = arm_motion(length, rng)
+            clips = {}
+            if film_folder:
+                clips[CAMERA] = read_clip(Span(film_folder / f"{number % films}.mp4", length, FPS))
+            yield OutgoingEpisode(
+                task_indices=np.full(length, number % tasks),
+                columns={"observation.state": motion, "action": motion},
+                clips=clips,
+                camera_stats=camera_stats,
+            )
+
+    task_texts = [f"task {number}" for number in range(tasks)]
+    blueprint = Blueprint(fps=FPS, features=features, tasks=task_texts, episode_count=episodes)
+    root = folder / f"robot-{episodes}-{length}-{height}-{version}"
+    return once(root, lambda staging: write_dataset(staging, blueprint, outgoing_episodes(), version))
+
+
+def _write_films(count: int, length: int, size: tuple[int, int], folder: Path) -> None:
+    for film in range(count):
+        write_video(folder / f"{film}.mp4", scene(length, *size, seed=film), AV1)

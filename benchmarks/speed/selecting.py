@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,136 +13,160 @@ from .inputs import CAMERA, robot_dataset
 from .timing import Timed, best, command, fresh, in_python, row
 
 VGA = (480, 640)
+FRAMES = 200  # Of an episode.
+SEGMENTS_EACH = 3  # A generated episode closes its gripper once and opens it again.
+ENCODED_EPISODES = 8
+SEGMENTS = ENCODED_EPISODES * SEGMENTS_EACH
+SMALL_EPISODES = 40
+LARGE_BYTES = 2e9
 
 
 def encoder(folder: Path) -> None:
-    from benchmarks.encoder import seconds_a_clip
+    from benchmarks.encoder import compare_encoders
 
-    root, results = robot_dataset(folder, 8, 200, VGA), []
-    memory = in_python(lambda: results.extend(seconds_a_clip())).megabytes
-    ours, stock, cosine = results
-    row(f"V-JEPA 2, one clip at 256 px, cosine {cosine:.4f}", Timed(ours, memory), "stock, fp32", stock)
-    places = f"--cache_dir={fresh(folder / 'cache')}", f"--new_root={fresh(folder / 'out')}"
-    cold = command("lerobot-sieve", "select", f"--root={root}", *places)
-    row("cold `select`, 24 segments", cold, "stock encoder alone, from one clip", 24 * stock)
-    selection = lerobot_sieve.select(root, cache_dir=folder / "cache")
-    (folder / "cache/pictures.sqlite").unlink()
-    row(
-        "its report, in Python",
-        in_python(lambda: selection.write_report(folder / "report.html")),
-        "that cold run",
-        cold.seconds,
-    )
+    root = robot_dataset(folder, ENCODED_EPISODES, FRAMES, VGA)
+    comparison = compare_encoders()
+    peak_megabytes = in_python(lambda: None).megabytes  # It is the peak so far, so it covers the comparison.
+    ours = comparison.ours
+    for stock in comparison.stock:
+        work = f"V-JEPA 2, one clip at 256 px, {ours.precision}, cosine {ours.cosine:.4f}"
+        row(work, Timed(ours.seconds, peak_megabytes), f"stock, {stock.precision}", stock.seconds)
+
+    cache = fresh(folder / "cache")
+    cold = _select(root, f"--cache_dir={cache}", f"--new_root={fresh(folder / 'out')}")
+    for stock in comparison.stock:
+        baseline = f"stock encoder alone, {stock.precision}, from one clip"
+        row(f"cold `select`, {SEGMENTS} segments", cold, baseline, SEGMENTS * stock.seconds)
+
+    selection = lerobot_sieve.select(root, cache_dir=cache)
+    (cache / "pictures.sqlite").unlink()
+    report = in_python(lambda: selection.write_report(folder / "report.html"))
+    row("its report, in Python", report, "that cold run", cold.seconds)
 
 
 def frames(folder: Path) -> None:
     from lerobot.datasets.video_utils import decode_video_frames
 
+    from lerobot_sieve.dataset.reading.inspection import whole_episodes
     from lerobot_sieve.dataset.reading.opening import open_dataset
     from lerobot_sieve.encoders.models import find_model
-    from lerobot_sieve.encoders.segments import EncodingJob, Piece, Request, segment_frames
+    from lerobot_sieve.encoders.pieces import Piece, Request
+    from lerobot_sieve.encoders.segments import EncodingJob, segment_frames
     from lerobot_sieve.encoders.settings import VJEPA
-    from lerobot_sieve.selection.result import whole_episodes
 
-    dataset = whole_episodes(open_dataset(robot_dataset(folder, 8, 200, VGA)), folder / "cache")
-    rows = segment_frames(np.array([60, 140]), 200)
-    footages = list(dataset.footage(CAMERA, dict.fromkeys(range(8), rows.ravel())))
-    job = EncodingJob(find_model(VJEPA), 256, None)
-    requests = [Request(Piece(episode, 0, 3), footage) for episode, footage in enumerate(footages)]
-    ours = best(lambda: in_python(lambda: job.load(requests)))
-    asked = [(f.span.path, f.span.shown_at[segment].tolist()) for f in footages for segment in rows]
-    stock = best(
-        lambda: in_python(lambda: [decode_video_frames(path, times, 1e-4, return_uint8=True) for path, times in asked]),
-        2,
-    )
-    row("8 frames of 24 segments, 640x480 AV1, one thread", ours, "lerobot's decoder", stock.seconds)
+    opened = open_dataset(robot_dataset(folder, ENCODED_EPISODES, FRAMES, VGA))
+    dataset = whole_episodes(opened, skip_broken=False, cache_dir=folder / "cache")
+    rows = segment_frames(np.array([60, 140]), FRAMES)
+    footages = list(dataset.footage(CAMERA, dict.fromkeys(range(ENCODED_EPISODES), rows.ravel())))
+
+    job = EncodingJob(encoder=find_model(VJEPA), side=256, device=None)
+    requests = []
+    for episode, footage in enumerate(footages):
+        requests.append(Request(Piece(episode=episode, first_segment=0, segments=SEGMENTS_EACH), footage))
+
+    def decode_with_lerobot() -> None:
+        for footage in footages:
+            for times in footage.span.shown_at[rows].tolist():
+                decode_video_frames(footage.span.path, times, tolerance_s=1e-4, return_uint8=True)
+
+    ours = best(partial(in_python, lambda: job.load(requests)))
+    stock = best(partial(in_python, decode_with_lerobot), rounds=2)
+    row(f"8 frames of {SEGMENTS} segments, 640x480 AV1, one thread", ours, "lerobot's decoder", stock.seconds)
 
 
 def writing(folder: Path) -> None:
-    def halved(root: Path) -> Timed:
-        return command(
-            "lerobot-sieve", "select", f"--root={root}", "--method=random", f"--new_root={fresh(folder / 'out')}"
-        )
+    small = robot_dataset(folder, SMALL_EPISODES, FRAMES, VGA)
+    small_bytes = sum(path.stat().st_size for path in small.rglob("*.mp4"))
+    old_seconds = _old_lerobot_seconds(small, folder / "out")
+    ours = best(partial(_write_half, small, folder / "out"))
+    work = f"writing half of {small_bytes / 1e6:.0f} MB of AV1, whole command"
+    row(work, ours, "lerobot 0.6.1 `delete_episodes`", old_seconds)
 
-    def dropped(root: Path, count: int) -> list[int]:
-        return sorted(set(range(count)) - set(lerobot_sieve.select(root, method="random").episodes))
+    scale = round(LARGE_BYTES / small_bytes)
+    large = robot_dataset(folder, SMALL_EPISODES * scale, FRAMES, VGA)
+    ours = best(partial(_write_half, large, folder / "out"))
+    work = f"writing half of {scale * small_bytes / 1e9:.1f} GB, whole command"
+    row(work, ours, f"that 0.6.1 time, times {scale}", old_seconds * scale)
 
-    small = robot_dataset(folder, 40, 200, VGA)
-    script = [os.environ.get("UV", "uv"), "run", "--script", Path(__file__).with_name("old_delete_episodes.py")]
-    arguments = [small, fresh(folder / "out"), *map(str, dropped(small, 40))]
-    old = float(subprocess.run([*script, *arguments], check=True, capture_output=True, text=True).stdout.split()[-1])
-    size = sum(path.stat().st_size for path in small.rglob("*.mp4"))
-    row(
-        f"writing half of {size / 1e6:.0f} MB of AV1, whole command",
-        best(lambda: halved(small)),
-        "lerobot 0.6.1 `delete_episodes`",
-        old,
-    )
+    copying = best(lambda: command("cp", "-r", folder / "out", fresh(folder / "copy")))
+    row("the same", ours, "`cp` of the result", copying.seconds)
 
-    from lerobot.datasets.dataset_tools import delete_episodes
-    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+    dropped = _dropped_episodes(large)
+    editing = _edit_with_lerobot(large, dropped, folder / "copy")
+    row("the same", ours, "`lerobot-edit-dataset` 0.7.1", editing.seconds)
 
-    scale = round(2e9 / size)
-    large = robot_dataset(folder, 40 * scale, 200, VGA)
-    ours, others = best(lambda: halved(large)), dropped(large, 40 * scale)
-    row(
-        f"writing half of {scale * size / 1e9:.1f} GB, whole command",
-        ours,
-        f"that 0.6.1 time, times {scale}",
-        old * scale,
-    )
-    row(
-        "the same",
-        ours,
-        "`cp` of the result",
-        best(lambda: command("cp", "-r", folder / "out", fresh(folder / "copy"))).seconds,
-    )
-    flags = [
-        "--repo_id=a/b",
-        f"--root={large}",
-        "--new_repo_id=a/c",
-        f"--new_root={fresh(folder / 'copy')}",
-        "--operation.type=delete_episodes",
-    ]
-    row(
-        "the same",
-        ours,
-        "`lerobot-edit-dataset` 0.7.1",
-        command("lerobot-edit-dataset", *flags, f"--operation.episode_indices={others}").seconds,
-    )
-    ours = best(lambda: in_python(lambda: lerobot_sieve.select(large, method="random").write(fresh(folder / "out"))), 2)
-    stock = best(
-        lambda: in_python(
-            lambda: delete_episodes(LeRobotDataset("a/b", root=large), others, fresh(folder / "copy"), "a/c")
-        ),
-        2,
-    )
-    row("the same in Python", ours, "lerobot 0.7.1 `delete_episodes`", stock.seconds)
+    _writing_in_python(folder, large, dropped)
     fresh(folder / "copy")
 
 
 def another_budget(folder: Path) -> None:
+    cache = folder / "cache"
+    flags = ["--encoder.image_size=16", f"--cache_dir={cache}"]
+    tiny = lerobot_sieve.EncoderSettings(image_size=16)
     for version in ("v3.0", "v2.1"):
-        root, cache = robot_dataset(folder, 300, 100, (120, 160), version=version), folder / "cache"
-        settings = {"encoder": lerobot_sieve.EncoderSettings(image_size=16), "cache_dir": cache}
-        flags = ["select", f"--root={root}", "--encoder.image_size=16", f"--cache_dir={cache}"]
-        command("lerobot-sieve", *flags)
-        row(
-            f"another `--keep`, 300 episodes of {version}, with its report",
-            best(lambda: command("lerobot-sieve", *flags, "--keep=0.3")),
+        root = robot_dataset(folder, 300, 100, (120, 160), version=version)
+        _select(root, *flags)  # This fills the cache.
+        whole_command = best(partial(_select, root, *flags, "--keep=0.3"))
+        row(f"another `--keep`, 300 episodes of {version}, with its report", whole_command)
+        select_again = partial(
+            in_python, lambda: lerobot_sieve.select(root, 0.3, encoder=tiny, cache_dir=cache).episodes
         )
-        row(
-            "the same in Python, no report",
-            best(lambda: in_python(lambda: lerobot_sieve.select(root, 0.3, **settings).episodes)),
-        )
+        row("the same in Python, no report", best(select_again))
 
 
 def usage(_: Path) -> None:
-    stock = best(lambda: command("lerobot-edit-dataset", "--help"), 2).seconds
-    row(
-        "`select --help`",
-        best(lambda: command("lerobot-sieve", "select", "--help")),
-        "`lerobot-edit-dataset --help`",
-        stock,
+    stock = best(lambda: command("lerobot-edit-dataset", "--help"), rounds=2)
+    showing_help = best(lambda: command("lerobot-sieve", "select", "--help"))
+    row("`select --help`", showing_help, "`lerobot-edit-dataset --help`", stock.seconds)
+    refusing = best(lambda: command("lerobot-sieve", "select", "--kep=1", status=1))
+    row("a mistyped flag", refusing, "the same", stock.seconds)
+
+
+def _select(root: Path, *flags: str) -> Timed:
+    return command("lerobot-sieve", "select", f"--root={root}", *flags)
+
+
+def _write_half(root: Path, new_root: Path) -> Timed:
+    return _select(root, "--method=random", f"--new_root={fresh(new_root)}")
+
+
+def _dropped_episodes(root: Path) -> list[int]:
+    """Those that `_write_half` leaves out."""
+    is_kept = lerobot_sieve.select(root, method="random").table["kept"].to_pylist()
+    return [episode for episode, kept in enumerate(is_kept) if not kept]
+
+
+def _old_lerobot_seconds(root: Path, new_root: Path) -> float:
+    """The script runs in an environment of its own, and prints its time last."""
+    uv = os.environ.get("UV", "uv")
+    script = Path(__file__).with_name("old_delete_episodes.py")
+    arguments = [root, fresh(new_root), *map(str, _dropped_episodes(root))]
+    finished = subprocess.run([uv, "run", "--script", script, *arguments], check=True, capture_output=True, text=True)
+    return float(finished.stdout.split()[-1])
+
+
+def _edit_with_lerobot(root: Path, dropped: list[int], new_root: Path) -> Timed:
+    return command(
+        "lerobot-edit-dataset",
+        "--repo_id=a/b",
+        f"--root={root}",
+        "--new_repo_id=a/c",
+        f"--new_root={fresh(new_root)}",
+        "--operation.type=delete_episodes",
+        f"--operation.episode_indices={dropped}",
     )
-    row("a mistyped flag", best(lambda: command("lerobot-sieve", "select", "--kep=1", status=1)), "the same", stock)
+
+
+def _writing_in_python(folder: Path, root: Path, dropped: list[int]) -> None:
+    from lerobot.datasets.dataset_tools import delete_episodes
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+    def write_half() -> None:
+        lerobot_sieve.select(root, method="random").write(fresh(folder / "out"))
+
+    def delete_half() -> None:
+        delete_episodes(LeRobotDataset("a/b", root=root), dropped, fresh(folder / "copy"), "a/c")
+
+    ours = best(partial(in_python, write_half), rounds=2)
+    stock = best(partial(in_python, delete_half), rounds=2)
+    row("the same in Python", ours, "lerobot 0.7.1 `delete_episodes`", stock.seconds)
