@@ -26,7 +26,7 @@ def encoder(folder: Path) -> None:
 
     root = robot_dataset(folder, ENCODED_EPISODES, FRAMES, VGA)
     comparison = compare_encoders()
-    peak_megabytes = in_python(lambda: None).megabytes  # It is the peak so far, so it covers the comparison.
+    peak_megabytes = in_python(lambda: None).megabytes  # The peak so far, which includes the stock models.
     ours = comparison.ours
     for stock in comparison.stock:
         work = f"V-JEPA 2, one clip at 256 px, {ours.precision}, cosine {ours.cosine:.4f}"

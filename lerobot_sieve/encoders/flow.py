@@ -14,7 +14,7 @@ from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.video.footage import Footage, pictures_of
 
-SHORT_SIDE = 96  # Pixels. It is that of the generated hands' video, and has not been tuned on real video.
+SHORT_SIDE = 96  # Pixels. A round figure, not calibrated on a large real pool.
 FLOW_VERSION = 1  # Raise it whenever a histogram would change.
 UNKNOWN_HISTOGRAM = np.full(DIRECTIONS, np.nan, np.float32).tobytes()
 Pairs = np.ndarray  # (pairs, 2) frame numbers.

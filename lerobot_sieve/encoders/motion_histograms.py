@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 DIRECTIONS = 8
-# These were chosen with only generated hands to go by. They have not been tuned on real video.
+# These are round figures. They are tested on generated video, and have not been calibrated on a large real pool.
 GRID_STEP = 4  # Pixels.
 NOISE_PIXELS = 0.4
 RANSAC_ITERATIONS = 60

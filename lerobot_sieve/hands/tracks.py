@@ -26,7 +26,7 @@ from lerobot_sieve.hands.recordings import (
 )
 from lerobot_sieve.hands.validity import Validity, validity_of
 
-# The binomial filter whose standard deviation is one frame. The paper smooths but does not say how. It was not tuned.
+# The binomial filter whose standard deviation is one frame. It was not tuned.
 SMOOTHING = np.array([1, 4, 6, 4, 1], np.float32) / 16
 TOWARD_OUTER_KNUCKLE = np.array([[-1], [1]], np.float32)  # Along y, for the left hand and the right.
 FRAME_TOLERANCE = 1e-6  # A fractional frame number this near to a whole one is that frame.
