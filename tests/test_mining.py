@@ -1,6 +1,9 @@
 """Each stage against a brute-force transcription, and the cascade on skills that are known."""
 
+import inspect
 import shutil
+from dataclasses import fields
+from importlib import import_module
 
 import h5py
 import numpy as np
@@ -10,18 +13,30 @@ from scipy.spatial.transform import Rotation
 
 import lerobot_sieve
 from lerobot_sieve import SieveError
-from lerobot_sieve.demo.hands import Performance, crowd, perform, write_egodex_episode, write_hand_robot, write_humans
+from lerobot_sieve.demo.hands import (
+    CAMERA,
+    Performance,
+    crowd,
+    perform,
+    write_egodex_episode,
+    write_hand_robot,
+    write_humans,
+)
 from lerobot_sieve.encoders import flow
 from lerobot_sieve.encoders.sentences import embed_sentences
 from lerobot_sieve.hands.egodex import instruction_of
 from lerobot_sieve.hands.recordings import Landmarks, Recording
 from lerobot_sieve.hands.tracks import tracks_of
-from lerobot_sieve.mining.coverage import uncovered_moments
+from lerobot_sieve.mining.coverage import Stretches, unmatched_stretches
 from lerobot_sieve.mining.pool import pose_index
 from lerobot_sieve.mining.pool.files import read_pool
-from lerobot_sieve.mining.queries import queries_of
-from lerobot_sieve.mining.stages.rank import compare, rank_sums
-from lerobot_sieve.mining.stages.recall import Recall, best_sketched
+from lerobot_sieve.mining.queries import Queries, queries_of
+from lerobot_sieve.mining.settings import IndexSettings, MineSettings
+from lerobot_sieve.mining.stages.distances import compare
+from lerobot_sieve.mining.stages.offers import nearest_by_sketch
+from lerobot_sieve.mining.stages.rank import rank_sums
+from lerobot_sieve.mining.stages.recall import Recall
+from lerobot_sieve.mixing.settings import MixSettings
 from tests.support import painted
 
 RIGHT = np.array([[False] * 5, [True] * 5])
@@ -33,7 +48,8 @@ def tracks(skill, seed):
 
 
 def curves(found, side, start, fingers):
-    steps, frames = found.steps()[start : start + 30, side], slice(start, start + 31)
+    steps = found.steps()[start : start + 30, side]
+    frames = slice(start, start + 31)
     path = (
         (found.positions[frames, side] - found.positions[start, side])
         @ found.rotations[start, side]
@@ -45,8 +61,10 @@ def curves(found, side, start, fingers):
 
 @pytest.mark.parametrize("fingers", [RIGHT, np.array([[True] * 3 + [False] * 2] * 2)])
 def test_the_four_distances_match_the_transcription(fingers):
-    robot, human, starts = tracks("pour", 0), tracks("place", 1), np.array([0, 7, 33])
-    found = compare(queries_of([robot], 5).frames, np.array([5]), queries_of([human], 5).frames, starts[None], fingers)
+    robot = tracks("pour", 0)
+    human = tracks("place", 1)
+    starts = np.array([0, 7, 33])
+    found = compare(queries_of(robot, 5).frames, np.array([5]), queries_of(human, 5).frames, starts[None], fingers)
     for start, distances in zip(starts, found.distances[0], strict=True):
         by_hand = [
             [
@@ -60,7 +78,8 @@ def test_the_four_distances_match_the_transcription(fingers):
 
 
 def test_quality_is_one_for_a_copy_and_falls_with_unlikeness():
-    frames = queries_of([tracks("pour", 0), tracks("pour", 1), tracks("wipe", 2)], 5).frames
+    episodes = [tracks("pour", 0), tracks("pour", 1), tracks("wipe", 2)]
+    frames = Queries.joined([queries_of(episode, 5) for episode in episodes]).frames
     copy, alike, unlike = compare(frames, np.array([0]), frames, np.array([[0, 72, 144]]), RIGHT).quality[0]
     assert copy == pytest.approx(1, abs=1e-3) and copy > alike > 0.5 > 0.1 > unlike
 
@@ -73,16 +92,20 @@ def test_ranks_are_summed_and_ties_share_one():
 def test_an_idle_hand_and_a_pause_make_no_query():
     points = perform(Performance("", "wipe"), 30, np.random.default_rng(0))
     waiting = np.concatenate([points, np.repeat(points[-1:], 60, axis=0)])
-    queries = queries_of([tracks_of(Recording("", "", 30, Landmarks(waiting, np.eye(4)[None])), 30)], 10)
+    queries = queries_of(tracks_of(Recording("", "", 30, Landmarks(waiting, np.eye(4)[None])), 30), 10)
     assert (queries.fingers == RIGHT).all() and queries.steps.max() < len(points) and queries.pauses >= 3
 
 
 def test_recall_matches_the_transcription(hands):
-    pool, queries = read_pool(hands / "pool"), queries_of([tracks("pull", 5)], 20)
-    searchable, count = pool.searchable(RIGHT.any(1)), len(pool.names)
+    pool = read_pool(hands / "pool")
+    queries = queries_of(tracks("pull", 5), 20)
+    searchable = pool.searchable(RIGHT)
+    count = len(pool.names)
     language = np.random.default_rng(0).choice([0.2, 0.5, 0.9], count)
     poses = queries.frames.poses(queries.starts, RIGHT)
-    found = Recall(pool, pose_index.exact_index(pool, RIGHT), RIGHT, searchable, language, count)(poses)
+    index = pose_index.exact_index(pool, RIGHT)
+    recall = Recall(pool, index, fingers=RIGHT, searchable=searchable, similarities=language, count=count)
+    found = recall.episodes_for(queries)
     for query, pose in enumerate(poses):
         own_keys = [np.flatnonzero(searchable & (pool.episode_of_key == episode)) for episode in range(count)]
         gaps = [np.linalg.norm(pool.frames.poses(4 * keys, RIGHT) - pose, axis=1) for keys in own_keys]
@@ -96,9 +119,7 @@ def test_recall_matches_the_transcription(hands):
         assert found.pose_distances[query] == pytest.approx(nearest[episodes], abs=1e-3)
         sketch = queries.sketches[:, query]
         best = [keys[np.square(pool.sketches[1][keys] - sketch[1].astype(int)).sum(1).argmin()] for keys in own_keys]
-        assert best_sketched(pool, searchable, found.keys[query], sketch, RIGHT.any(1)).tolist() == [
-            best[e] for e in episodes
-        ]
+        assert nearest_by_sketch(pool, searchable, episodes, sketch, [1]).tolist() == [best[e] for e in episodes]
 
 
 def test_flow_sees_the_hand_and_not_the_head():
@@ -118,14 +139,14 @@ def test_instructions_are_embedded_by_meaning():
 
 
 def test_decoys_are_rejected_and_a_missing_skill_is_uncovered(hands):
-    matches, windows, coverage, moments = (
+    matches, windows, coverage, stretches = (
         pq.read_table(hands / f"mined/{name}.parquet").to_pylist()
         for name in ("matches", "windows", "coverage", "uncovered")
     )
     skills = ["wipe", "pour", "pull", "drill"] * 2
     assert np.mean([match["source"].startswith(f"true/{skills[match['anchor_episode']]}/") for match in matches]) >= 0.9
     assert [task["covered"] for task in coverage] == [True, True, True, False]
-    spans = {(moment["anchor_episode"], moment["first_frame"], moment["last_frame"]) for moment in moments}
+    spans = {(row["anchor_episode"], row["first_frame"], row["last_frame"]) for row in stretches}
     assert {episode for episode, *span in spans if span == [0, 40]} == {3, 7}
     assert len({(m["anchor_episode"], m["anchor_frame"], m["source"]) for m in matches}) == len(matches)
     for window in windows:
@@ -169,10 +190,80 @@ def test_a_lerobot_dataset_can_be_the_pool_and_an_egodex_folder_the_query(hands,
     assert set(mined.windows["length"].to_pylist()) == {20}
 
 
-def test_uncovered_moments_are_runs_of_unmatched_queries():
+def test_unmatched_stretches_are_runs_of_unmatched_queries():
     first = np.array([0, 10, 20, 90, 0, 10])
-    found = uncovered_moments(np.array([0, 0, 0, 0, 1, 1]), first, first + 30, np.array([0, 0, 1, 0, 0, 1], bool))
-    assert found.tolist() == [[0, 0, 40], [0, 90, 120], [1, 0, 30]]
+    queries = Stretches(episodes=np.array([0, 0, 0, 0, 1, 1]), first_frames=first, last_frames=first + 30)
+    found = unmatched_stretches(queries, np.array([0, 0, 1, 0, 0, 1], bool))
+    rows = np.c_[found.episodes, found.first_frames, found.last_frames]
+    assert rows.tolist() == [[0, 0, 40], [0, 90, 120], [1, 0, 30]]
+
+
+VERBS = [("index", IndexSettings), ("mine", MineSettings), ("mix", MixSettings)]
+
+
+@pytest.mark.parametrize(("verb", "kind"), VERBS)
+def test_a_signature_agrees_with_its_settings_and_documents_every_argument(verb, kind):
+    function = getattr(lerobot_sieve, verb)
+    parameters = inspect.signature(function).parameters
+    keywords = {name: given for name, given in parameters.items() if given.kind is given.KEYWORD_ONLY}
+    found = {name: (given.annotation, given.default) for name, given in keywords.items()}
+    del found["revision"]
+    found.pop("format", None)
+    assert found == {spec.name: (spec.type, getattr(kind(), spec.name)) for spec in fields(kind)}
+    assert [name for name in parameters if f" {name}: " not in function.__doc__] == []
+
+
+@pytest.mark.parametrize(("verb", "kind"), VERBS)
+def test_every_keyword_reaches_the_settings(verb, kind, monkeypatch):
+    def refuse(**keywords):
+        raise LookupError(keywords)
+
+    function = getattr(lerobot_sieve, verb)
+    monkeypatch.setattr(import_module(function.__module__), kind.__name__, refuse)
+    places = ["unopened"] * (3 if verb == "mix" else 2)
+    keywords = {spec.name: object() for spec in fields(kind)}
+    with pytest.raises(LookupError) as refusal:
+        function(*places, **keywords)
+    assert refusal.value.args == (keywords,)
+
+
+@pytest.mark.parametrize(
+    ("verb", "keywords", "advice"),
+    [
+        ("index", {"license": "mit"}, "Did you mean licence?"),
+        ("mine", {"min_qualty": 0}, "Did you mean min_quality?"),
+        ("mine", {"urdf": "g1.urdf"}, "Did you mean robot=RobotSettings(urdf=...)?"),
+        ("mine", {"robot.preset": "g1_dex3"}, "Did you mean robot=RobotSettings(preset=...)?"),
+        ("mix", {"new_root": "unwritten", "chunksize": 10}, "Did you mean chunk_size?"),
+    ],
+)
+def test_a_misspelt_keyword_gets_a_suggestion(verb, keywords, advice):
+    with pytest.raises(SieveError) as refusal:
+        getattr(lerobot_sieve, verb)("unopened", "unopened", **keywords)
+    assert advice in str(refusal.value)
+
+
+def test_bad_hands_and_bad_video_are_named_at_once_and_can_be_skipped(hands, tmp_path):
+    robot = shutil.copytree(hands / "robot", tmp_path / "robot")
+    painted.set_column(painted.episode_table(robot), f"videos/{CAMERA}/file_index", lambda files: [9, *files[1:]])
+    rows = next(robot.glob("data/*/*.parquet"))
+    painted.set_column(rows, "observation.hand_right", lambda values: [*values[:-1], values[-1][:-1]])
+    both = r"(?s)2 of the episodes cannot be read.* is missing \(episode 0\).* is unreadable.*\(episode 7\)"
+    with pytest.raises(SieveError, match=both):
+        lerobot_sieve.mine(robot, hands / "pool", rerank=False)
+    with pytest.raises(SieveError, match=both):
+        lerobot_sieve.mix(robot, hands / "mined", tmp_path / "mix")
+    mined = lerobot_sieve.mine(robot, hands / "pool", rerank=False, min_quality=0, keep=1, skip_broken=True)
+    assert set(mined.matches["anchor_episode"].to_pylist()) == {1, 2, 3, 4, 5, 6}
+
+
+def test_an_unreadable_episode_of_an_egodex_folder_that_asks_is_refused_or_skipped(hands, tmp_path):
+    robot = shutil.copytree(hands / "humans/true/pour", tmp_path / "robot")
+    (robot / "0.hdf5").write_bytes(b"not HDF5")
+    with pytest.raises(SieveError, match=r"--skip_broken=true\.\n  0 is unreadable"):
+        lerobot_sieve.mine(robot, hands / "pool", rerank=False)
+    mined = lerobot_sieve.mine(robot, hands / "pool", rerank=False, keep=1, skip_broken=True)
+    assert set(mined.matches["anchor_episode"].to_pylist()) == {1, 2}
 
 
 def test_egodex_instructions():
@@ -187,11 +278,9 @@ def test_egodex_instructions():
 def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp_path, monkeypatch):
     monkeypatch.setattr(pose_index, "MAX_EXACT_KEYS", 0)
     monkeypatch.setattr(pose_index, "FEWEST_LISTS", 2)
-    root, pool, points = (
-        tmp_path / "humans",
-        tmp_path / "pool",
-        perform(Performance("", "wipe"), 30, np.random.default_rng(0)),
-    )
+    root = tmp_path / "humans"
+    pool = tmp_path / "pool"
+    points = perform(Performance("", "wipe"), 30, np.random.default_rng(0))
     write_humans(root, crowd(["wipe", "pull"], 1))
     write_egodex_episode(root / "unfilmed", points, "wipe", None)
     write_egodex_episode(root / "short", points[:20], "wipe", None)

@@ -1,3 +1,5 @@
+"""The arithmetic of clips and weights, and what a written mix holds."""
+
 import io
 import json
 import math
@@ -54,7 +56,8 @@ def test_weights_by_hand():
 
 
 def test_the_default_layout_has_no_placeholder_that_a_trainer_would_see(hands):
-    rows, features = columns(hands / "mix"), json.loads((hands / "mix/meta/info.json").read_text())["features"]
+    rows = columns(hands / "mix")
+    features = json.loads((hands / "mix/meta/info.json").read_text())["features"]
     assert {name for name in features if name.startswith(("action", "observation"))} == {
         "action",
         "observation.state",
@@ -71,7 +74,8 @@ def test_the_default_layout_has_no_placeholder_that_a_trainer_would_see(hands):
 
 def test_weights_give_humans_their_share_and_no_chunk_runs_off_a_clip(hands):
     rows = columns(hands / "mix")
-    weights, is_human = rows["sieve.weight"], rows["sieve.is_human"]
+    weights = rows["sieve.weight"]
+    is_human = rows["sieve.is_human"]
     assert weights[is_human].sum() / weights.sum() == pytest.approx(0.5)
     frames_left = np.bincount(rows["episode_index"])[rows["episode_index"]] - rows["frame_index"]
     assert ((weights > 0) == (~is_human | (frames_left >= 10))).all()
@@ -80,14 +84,16 @@ def test_weights_give_humans_their_share_and_no_chunk_runs_off_a_clip(hands):
 
 
 def test_a_clip_shows_the_frames_and_hands_of_its_recorded_origin(hands):
-    rows, pictures = columns(hands / "mix"), painted.all_pictures(hands / "mix", CAMERA)
+    rows = columns(hands / "mix")
+    pictures = painted.all_pictures(hands / "mix", CAMERA)
     clip = next(
         episode
         for episode in episodes(hands / "mix")
         if episode["sieve.source"] and episode["sieve.source_first_frame"] % 3 == 0
     )
     recording = next(open_corpus(read_location(hands / "mined")).read([clip["sieve.source"]]))
-    first, last = clip["dataset_from_index"], clip["dataset_to_index"] - 1
+    first = clip["dataset_from_index"]
+    last = clip["dataset_to_index"] - 1
     state = shared_state(tracks_of(recording, 30, smooth=False), np.ones((2, 5), bool))[
         clip["sieve.source_first_frame"]
     ]
@@ -116,7 +122,8 @@ def test_an_evaluation_split_has_robots_and_leaves_both_kinds_to_train_on(hands,
 @pytest.fixture
 def robot_with_more(hands, tmp_path):
     """With a second camera, kept as images, and columns that no human has."""
-    root, png = shutil.copytree(hands / "robot", tmp_path / "robot"), io.BytesIO()
+    root = shutil.copytree(hands / "robot", tmp_path / "robot")
+    png = io.BytesIO()
     Image.new("RGB", (16, 16), (200, 200, 200)).save(png, "PNG")
     added = {
         "observation.images.wrist": {"bytes": png.getvalue(), "path": ""},
@@ -138,8 +145,10 @@ def robot_with_more(hands, tmp_path):
 @pytest.mark.parametrize("format", ["v3.0", "v2.1"])
 def test_the_joined_layout_masks_its_placeholders_and_statistics_skip_them(hands, robot_with_more, tmp_path, format):
     root = lerobot_sieve.mix(robot_with_more, hands / "mined", tmp_path / "mix", layout="joined", format=format).folder
-    rows, stats = columns(root), json.loads((root / "meta/stats.json").read_text())
-    is_human, robot_action = rows["sieve.is_human"], columns(robot_with_more)["action"]
+    rows = columns(root)
+    stats = json.loads((root / "meta/stats.json").read_text())
+    is_human = rows["sieve.is_human"]
+    robot_action = columns(robot_with_more)["action"]
     assert (rows["sieve.action_mask"] == (~is_human[:, None] | (np.arange(46) < 42))).all()
     assert (rows["sieve.camera_mask"] == np.c_[np.ones_like(is_human), ~is_human]).all()
     assert stats["action"]["q01"][42:] == pytest.approx(np.quantile(robot_action, 0.01, axis=0))
@@ -165,7 +174,8 @@ def test_the_joined_layout_masks_its_placeholders_and_statistics_skip_them(hands
 def test_filler_for_a_depth_image_has_its_one_channel_and_its_type(hands, tmp_path, dtype):
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
-    robot, tiff = shutil.copytree(hands / "robot", tmp_path / "robot"), io.BytesIO()
+    robot = shutil.copytree(hands / "robot", tmp_path / "robot")
+    tiff = io.BytesIO()
     Image.fromarray(np.full((12, 16), 700, dtype)).save(tiff, "TIFF")
     for path in robot.glob("data/*/*.parquet"):
         image = {"bytes": tiff.getvalue(), "path": ""}

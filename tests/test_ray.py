@@ -51,7 +51,8 @@ def cluster():
 def test_a_killed_worker_costs_only_its_shard_and_the_selection_is_the_local_one(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(segments, "SEGMENTS_PER_ITEM", 3)
     monkeypatch.setattr(engines, "ITEMS_PER_SHARD", 1)
-    root, calls = painted.write_v2(tmp_path / "towels", tuple(range(20, 32))), tmp_path / "calls"
+    root = painted.write_v2(tmp_path / "towels", tuple(range(20, 32)))
+    calls = tmp_path / "calls"
     calls.mkdir()
     on_ray = lerobot_sieve.select(root, encoder=DiesOnce(calls), engine="ray", cache_dir=tmp_path / "ray")
     assert (calls / "killed").exists() and len(list(calls.iterdir())) - 1 <= 12 + 2

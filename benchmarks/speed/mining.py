@@ -1,4 +1,4 @@
-"""Indexing, optical flow, and reading a mix."""
+"""Indexing, optical flow, mining, mixing, and reading a mix."""
 
 import shutil
 from pathlib import Path
@@ -27,87 +27,102 @@ from .inputs import once, scene, write_video
 from .timing import best, command, fresh, in_python, row
 
 FILES = 3000
+PAIRS = 30
+FRAMES_PER_PAIR = 5
+
+
+def write_egodex_copies(root: Path) -> None:
+    """One episode of each skill, copied many times, with empty videos."""
+    rng = np.random.default_rng(0)
+    for skill in SKILLS:
+        points = perform(Performance("", skill), 90, rng)
+        write_egodex_episode(root / f"{skill}/0", points, SKILLS[skill].words, None)
+        for number in range(FILES // len(SKILLS)):
+            (root / f"{skill}/{number}.mp4").touch()
+            if number:
+                shutil.copy(root / f"{skill}/0.hdf5", root / f"{skill}/{number}.hdf5")
+
+
+def read_joints(root: Path) -> None:
+    for path in root.glob("*/*.hdf5"):
+        with h5py.File(path) as file:
+            dict(file.attrs)
+            for joint in JOINTS:
+                np.asarray(file["transforms"][joint][()])
 
 
 def indexing(folder: Path) -> None:
-    def write_corpus(root: Path) -> None:
-        rng = np.random.default_rng(0)
-        for skill in SKILLS:
-            points = perform(Performance("", skill), 90, rng)
-            write_egodex_episode(root / f"{skill}/0", points, SKILLS[skill].words, None)
-            for number in range(FILES // len(SKILLS)):
-                (root / f"{skill}/{number}.mp4").touch()
-                if number:
-                    shutil.copy(root / f"{skill}/0.hdf5", root / f"{skill}/{number}.hdf5")
+    root = once(folder / "egodex", write_egodex_copies)
+    cache = folder / "cache"
+    pool = folder / "pool"
+    lerobot_sieve.index(root / "wipe", fresh(pool), cache_dir=cache)  # So that no row pays for imports.
 
-    def read_joints() -> None:
-        for path in root.glob("*/*.hdf5"):
-            with h5py.File(path) as file:
-                [file["transforms"][joint][()] for joint in JOINTS], dict(file.attrs)
-
-    root, cache = once(folder / "egodex", write_corpus), folder / "cache"
-    lerobot_sieve.index(root / "wipe", fresh(folder / "pool"), cache_dir=cache)
-    stock = best(lambda: in_python(read_joints), 2).seconds
-    ours = best(lambda: in_python(lambda: lerobot_sieve.index(root, fresh(folder / "pool"), cache_dir=cache)), 2)
+    stock = best(lambda: in_python(lambda: read_joints(root)), 2).seconds
+    ours = best(lambda: in_python(lambda: lerobot_sieve.index(root, fresh(pool), cache_dir=cache)), 2)
     row(f"indexing {FILES:,} EgoDex files of 216 frames, in Python", ours, "h5py reading the same joints", stock)
-    flags = f"--root={root}", f"--output_dir={fresh(folder / 'pool')}", f"--cache_dir={cache}"
-    row("the same, whole command", command("lerobot-sieve", "index", *flags), "the same", stock)
-    again = in_python(lambda: lerobot_sieve.index(root, folder / "pool", cache_dir=cache))
+    whole = command("lerobot-sieve", "index", f"--root={root}", f"--output_dir={fresh(pool)}", f"--cache_dir={cache}")
+    row("the same, whole command", whole, "the same", stock)
+    again = in_python(lambda: lerobot_sieve.index(root, pool, cache_dir=cache))
     row("indexing them again, unchanged, in Python", again)
 
 
+def farneback(path: Path, pairs: np.ndarray) -> None:
+    with av.open(str(path)) as container:
+        frames = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
+    small = [cv2.resize(frame, (480, 270), interpolation=cv2.INTER_AREA) for frame in frames[::FRAMES_PER_PAIR]]
+    for first, second in pairs:
+        cv2.calcOpticalFlowFarneback(small[first], small[second], None, 0.5, 3, 15, 3, 5, 1.2, 0)
+
+
 def flow(folder: Path) -> None:
-    codec = "mpeg4", {"g": "12", "b": "12M"}
-    path = once(folder / "1080p", lambda root: write_video(root / "0.mp4", scene(151, 1080, 1920, 0), codec)) / "0.mp4"
-    pairs = np.c_[np.arange(30), np.arange(1, 31)]
+    frame_count = PAIRS * FRAMES_PER_PAIR + 1
 
-    def farneback() -> None:
-        frames = [frame.to_ndarray(format="gray") for frame in av.open(str(path)).decode(video=0)]
-        small = [cv2.resize(frame, (480, 270), interpolation=cv2.INTER_AREA) for frame in frames[::5]]
-        [
-            cv2.calcOpticalFlowFarneback(small[first], small[second], None, 0.5, 3, 15, 3, 5, 1.2, 0)
-            for first, second in pairs
-        ]
+    def write_like_egodex(root: Path) -> None:
+        codec = ("mpeg4", {"g": "12", "b": "12M"})
+        write_video(root / "0.mp4", scene(frame_count, 1080, 1920, 0), codec)
 
-    request = FlowRequest(VideoFootage(Span(path, 151, 30), np.arange(31) * 5), pairs, [b""] * 30)
+    path = once(folder / "1080p", write_like_egodex) / "0.mp4"
+    pairs = np.c_[np.arange(PAIRS), np.arange(PAIRS) + 1]
+    footage = VideoFootage(Span(path, frame_count, 30), np.arange(0, frame_count, FRAMES_PER_PAIR))
+    request = FlowRequest(footage, pairs, [b""] * PAIRS)
     ours = best(lambda: in_python(lambda: FlowJob().load(request)))
-    row(
-        "flow of 5 s of 1080p MPEG-4",
-        ours,
-        "full decode, Farneback on the same pairs at 270p",
-        best(lambda: in_python(farneback)).seconds,
-    )
+    stock = best(lambda: in_python(lambda: farneback(path, pairs))).seconds
+    row("flow of 5 s of 1080p MPEG-4", ours, "full decode, Farneback on the same pairs at 270p", stock)
 
 
 def mixing(folder: Path) -> None:
+    robot = once(folder / "hand", lambda root: write_hand_robot(root, list(SKILLS) * 4))
+    humans = once(folder / "humans", lambda root: write_humans(root, crowd(list(SKILLS), 4)))
+    cache = folder / "cache"
+    pool = fresh(folder / "pool")
+    mined = fresh(folder / "mined")
+    mix = fresh(folder / "mix")
+    lerobot_sieve.index(humans, pool, cache_dir=cache)
+    (cache / "flow.sqlite").unlink(missing_ok=True)
+
+    shared_flags = [f"--root={robot}", f"--cache_dir={cache}"]
+    timed = command("lerobot-sieve", "mine", *shared_flags, f"--pool={pool}", f"--output_dir={mined}")
+    row("`mine`, 20 robot and 80 human episodes, whole command", timed)
+    row("the same in Python, flow cached", in_python(lambda: lerobot_sieve.mine(robot, pool, cache_dir=cache)))
+    timed = command("lerobot-sieve", "mix", *shared_flags, f"--mined={mined}", f"--new_root={mix}")
+    row("`mix` of those, whole command", timed)
+    row("the same in Python", in_python(lambda: lerobot_sieve.mix(robot, mined, fresh(mix), cache_dir=cache)))
+    drawing(mix)
+
+
+def drawing(root: Path) -> None:
+    """The two readers take turns, so that neither always finds the files colder."""
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
     from lerobot_sieve.training.lerobot_trainer import LeRobotMix
 
-    robot = once(folder / "hand", lambda root: write_hand_robot(root, list(SKILLS) * 4))
-    humans, cache = once(folder / "humans", lambda root: write_humans(root, crowd(list(SKILLS), 4))), folder / "cache"
-    lerobot_sieve.index(humans, fresh(folder / "pool"), cache_dir=cache)
-    (cache / "flow.sqlite").unlink(missing_ok=True)
-    flags = (
-        f"--root={robot}",
-        f"--pool={folder / 'pool'}",
-        f"--cache_dir={cache}",
-        f"--output_dir={fresh(folder / 'mined')}",
-    )
-    row("`mine`, 20 robot and 80 human episodes, whole command", command("lerobot-sieve", "mine", *flags))
-    row(
-        "the same in Python, flow cached",
-        in_python(lambda: lerobot_sieve.mine(robot, folder / "pool", cache_dir=cache)),
-    )
-    flags = f"--root={robot}", f"--mined={folder / 'mined'}", f"--new_root={fresh(folder / 'mix')}"
-    row("`mix` of those, whole command", command("lerobot-sieve", "mix", *flags))
-    row("the same in Python", in_python(lambda: lerobot_sieve.mix(robot, folder / "mined", fresh(folder / "mix"))))
-
-    plain = LeRobotDataset("local/mix", root=folder / "mix", delta_timestamps={"action": [n / 20 for n in range(30)]})
-    mix, batches = LeRobotMix(plain, joined=True), np.random.default_rng(0).integers(len(plain), size=(12, 32)).tolist()
-    turns = [
-        [in_python(lambda: [reader.__getitems__(batch) for batch in batches]) for reader in (mix, plain)]
-        for _ in range(4)
-    ]
-    ours, stock = (min(side, key=lambda timed: timed.seconds) for side in zip(*turns, strict=True))
-    row("drawing 384 samples from a mix", ours, "lerobot's loader", stock.seconds)
+    chunk_seconds = [frame / 20 for frame in range(30)]
+    plain = LeRobotDataset("local/mix", root=root, delta_timestamps={"action": chunk_seconds})
+    mix = LeRobotMix(plain, joined=True)
+    batches = np.random.default_rng(0).integers(len(plain), size=(12, 32)).tolist()
+    ours = []
+    stock = []
+    for _ in range(4):
+        ours.append(in_python(lambda: [mix.__getitems__(batch) for batch in batches]))
+        stock.append(in_python(lambda: [plain.__getitems__(batch) for batch in batches]).seconds)
+    row("drawing 384 samples from a mix", min(ours, key=lambda timed: timed.seconds), "lerobot's loader", min(stock))

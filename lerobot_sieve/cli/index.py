@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show
@@ -11,10 +12,13 @@ from lerobot_sieve.mining.settings import IndexSettings
 from lerobot_sieve.support.errors import abridged
 from lerobot_sieve.support.settings import setting
 
+if TYPE_CHECKING:
+    from lerobot_sieve.mining.index import Indexed
+
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(IndexSettings, SourceFlags):
-    """Prepare first-person human video for mining: an EgoDex folder, or a dataset of tracked hands."""
+    """Prepare first-person human video with tracked hands for mining: an EgoDex folder, or a LeRobot dataset."""
 
     output_dir: Path | None = setting(None, "The pool's folder. Run again with the same one to follow changes.")
 
@@ -24,20 +28,29 @@ def run(arguments: list[str]) -> None:
     folder = required(flags.output_dir, "output_dir", "the pool's folder")
     from lerobot_sieve.mining.index import index
 
-    done = index(flags.source, folder, revision=flags.revision, **flags.values_of(IndexSettings))
-    show(
-        f"{done.folder} holds {done.episodes:,} episodes and {done.windows:,} windows; {done.added:,} episodes are new."
-    )
-    if done.removed:
-        show(f"Removed {done.removed:,} episodes that are gone or can no longer be indexed.")
-    show(f"Licence: {done.licence or 'none stated'}.")
-    if done.added:
-        removed = ", ".join(f"{count:,} {name}" for name, count in done.frames_removed.items())
-        show(f"Of {done.frames_read:,} frames of a hand, the filters removed: {removed}.")
-    names_by_reason = defaultdict(list)
-    for name, reason in done.left_out.items():
-        names_by_reason[reason.partition(":")[0]].append(name)
-    for reason, names in names_by_reason.items():
-        show(f"Left out, {reason} ({len(names):,}): {abridged(names)}")
-    if done.left_out:
-        show(f"{done.folder / 'left_out.parquet'} lists them all.")
+    indexed = index(flags.source, folder, revision=flags.revision, **flags.values_of(IndexSettings))
+    _show_pool(indexed)
+    _show_left_out(indexed)
+
+
+def _show_pool(indexed: "Indexed") -> None:
+    contents = f"{indexed.episodes:,} episodes and {indexed.windows:,} windows"
+    show(f"{indexed.folder} holds {contents}; {indexed.added:,} episodes are new.")
+    if indexed.removed:
+        show(f"Removed {indexed.removed:,} episodes that are gone or can no longer be indexed.")
+    show(f"Licence: {indexed.licence or 'none stated'}.")
+    if indexed.added:
+        by_filter = ", ".join(f"{count:,} {name}" for name, count in indexed.frames_removed.items())
+        show(f"Of {indexed.frames_read:,} frames of a hand, the filters removed: {by_filter}.")
+
+
+def _show_left_out(indexed: "Indexed") -> None:
+    if not indexed.left_out:
+        return
+    names_by_kind = defaultdict(list)
+    for name, reason in indexed.left_out.items():
+        kind = reason.partition(":")[0]  # Any details follow the colon.
+        names_by_kind[kind].append(name)
+    for kind, names in names_by_kind.items():
+        show(f"Left out, {kind} ({len(names):,}): {abridged(names)}")
+    show(f"{indexed.folder / 'left_out.parquet'} lists them all.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_table
@@ -10,6 +11,9 @@ from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.support.errors import abridged
 from lerobot_sieve.support.settings import setting
 from lerobot_sieve.support.text import shell_command
+
+if TYPE_CHECKING:
+    from lerobot_sieve.mining.result import Mined
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,29 +26,45 @@ class Flags(MineSettings, SourceFlags):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "mine", arguments)
-    pool, folder = required(flags.pool, "pool", "the pool"), required(flags.output_dir, "output_dir", "a new folder")
+    pool = required(flags.pool, "pool", "the pool")
+    folder = required(flags.output_dir, "output_dir", "a new folder")
     from lerobot_sieve.mining.mine import mine
 
     mined = mine(flags.source, pool, folder, revision=flags.revision, **flags.values_of(MineSettings))
-    tasks, moments = mined.coverage.to_pylist(), mined.uncovered
-    show_table(
-        ["task", "queries", "matched", ""],
-        [[t["task"], t["queries"], t["matched"], "" if t["covered"] else "uncovered"] for t in tasks],
-    )
-    show("\n" + ", ".join(f"{count:,} {stage}" for stage, count in mined.stage_counts.items()) + ".")
-    if len(moments):
-        shown = (
-            f"episode {m['anchor_episode']} frames {m['first_frame']}-{m['last_frame']}" for m in moments.to_pylist()
-        )
-        show(f"Unmatched moments, all in {folder / 'uncovered.parquet'}: {abridged(shown, 3)}.")
+    _show_coverage(mined)
+    _show_stages(mined)
+    _show_unmatched_stretches(mined, folder)
     show(f"Report: {folder / 'report.html'}")
-    if not len(mined.windows):
-        show(
-            f"Nothing in the pool matches at --min_quality={flags.min_quality}. Index more human data, "
-            "or train without it."
-        )
-        return
-    show(f"Mined {len(mined.windows):,} of the pool's {mined.pool.window_count:,} windows.")
+    if len(mined.windows):
+        show(f"Mined {len(mined.windows):,} of the pool's {mined.pool.window_count:,} windows.")
+        _show_mix_command(flags, folder)
+    else:
+        remedy = "Index more human data, or train without it."
+        show(f"Nothing in the pool matches at --min_quality={flags.min_quality}. {remedy}")
+
+
+def _show_coverage(mined: "Mined") -> None:
+    rows = []
+    for task in mined.coverage.to_pylist():
+        note = "" if task["covered"] else "uncovered"
+        rows.append([task["task"], task["queries"], task["matched"], note])
+    show_table(["task", "queries", "matched", ""], rows)
+
+
+def _show_stages(mined: "Mined") -> None:
+    counts = ", ".join(f"{count:,} {stage}" for stage, count in mined.stage_counts.items())
+    show(f"\n{counts}.")
+
+
+def _show_unmatched_stretches(mined: "Mined", folder: Path) -> None:
+    stretches = []
+    for row in mined.uncovered.to_pylist():
+        stretches.append(f"episode {row['anchor_episode']} frames {row['first_frame']}-{row['last_frame']}")
+    if stretches:
+        show(f"Unmatched stretches, all in {folder / 'uncovered.parquet'}: {abridged(stretches, 3)}.")
+
+
+def _show_mix_command(flags: Flags, folder: Path) -> None:
     named_folder = folder if folder.name else folder.resolve()  # It may be ".".
-    mixing = flags.values_of(SourceFlags) | {"mined": folder, "new_root": f"{named_folder}-mix"}
-    show(f"\nMix them in:\n  {shell_command('lerobot-sieve mix', mixing)}")
+    mix_flags = flags.values_of(SourceFlags) | {"mined": folder, "new_root": f"{named_folder}-mix"}
+    show(f"\nMix them in:\n  {shell_command('lerobot-sieve mix', mix_flags)}")

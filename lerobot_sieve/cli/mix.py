@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_training
@@ -15,7 +15,10 @@ from lerobot_sieve.support.text import shell_command
 if TYPE_CHECKING:
     from lerobot_sieve.dataset.stores.folder import Store
 
-WIDTH = 64  # Holds the 48 shared state values, and the own values of the robots that have presets.
+POLICY_WIDTH = 64  # Holds the 48 shared state values, and the own values of the robots that have presets.
+STOCK_POLICY = {"type": "smolvla", "max_action_dim": POLICY_WIDTH, "max_state_dim": POLICY_WIDTH}
+PRETRAINED_FOLDER = "pretrained"
+REWRITTEN_FOLDER = "robot-v3"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,41 +35,49 @@ def run(arguments: list[str]) -> None:
     required(flags.mined, "mined", "what was mined")
     from lerobot_sieve.cli.delivery import Delivery
     from lerobot_sieve.dataset.reading.opening import open_store
-    from lerobot_sieve.mixing.mix import Mixed, mix
 
     robot = open_store(flags.source, flags.revision)
-    delivery = Delivery(flags, robot)
+    delivery = Delivery(flags, robot, flags.cache_dir)
     if not delivery.is_wanted:
         raise SieveError("Name the mix's folder with --new_root, or its repo with --new_repo_id.")
-    mixes: list[Mixed] = []
+    writer = _MixWriter(flags)
+    mix_flags = delivery.deliver(writer.write)
+    if mix_flags is None or flags.format != "v3.0":
+        return  # lerobot could not find it, or could not read it.
 
-    def write(folder: Path, version: str) -> None:
-        settings: dict[str, Any] = flags.values_of(MixSettings) | {"revision": flags.revision, "format": version}
-        mixes.append(done := mix(flags.source, str(flags.mined), folder, **settings))
-        show(f"Robot: {done.robot_episodes:,} episodes, {done.robot_frames:,} frames.")
-        show(
-            f"Human: {done.human_clips:,} clips, {done.human_frames:,} frames, "
-            f"{done.settings['human_share']:.0%} of the draws."
-        )
-
-    found_by = delivery.deliver(write)
-    if found_by is None or flags.format != "v3.0":
-        return
-    show_training("Co-train, with weights and masks, a policy that drives the robot:", "lerobot-sieve train", found_by)
-    if mixes[0].settings["layout"] == "joined":
+    show_training("Co-train, with weights and masks, a policy that drives the robot:", "lerobot-sieve train", mix_flags)
+    if writer.layout == "joined":
         show("\nThis layout has placeholders on human rows. Use it only with a trainer that applies sieve.action_mask.")
-    else:
-        _show_pretraining(found_by, flags, robot)
-
-
-def _show_pretraining(mix: dict[str, Any], flags: Flags, robot: "Store") -> None:
-    policy = {"type": "smolvla", "max_action_dim": WIDTH, "max_state_dim": WIDTH}
+        return
     heading = "A stock trainer sees only the shared hand values and no weights. Use the mix to pretrain:"
-    show_training(heading, "lerobot-train", mix, policy=policy, output_dir="pretrained")
-    own = {"repo_id": flags.repo_id or "local/dataset", "root": flags.root, "revision": robot.origin.commit}
+    show_training(heading, "lerobot-train", mix_flags, policy=STOCK_POLICY, output_dir=PRETRAINED_FOLDER)
+    _show_fine_tuning(flags, robot)
+
+
+class _MixWriter:
+    """Writes the mix wherever the delivery wants it. Its `layout` is known only then, since a manifest may set it."""
+
+    def __init__(self, flags: Flags) -> None:
+        self._flags = flags
+        self.layout: str | None = None
+
+    def write(self, folder: Path, version: str) -> None:
+        from lerobot_sieve.mixing.mix import mix
+
+        flags = self._flags
+        settings = flags.values_of(MixSettings)
+        mixed = mix(flags.source, str(flags.mined), folder, revision=flags.revision, format=version, **settings)
+        self.layout = mixed.settings["layout"]
+        human_share = mixed.settings["human_share"]
+        show(f"Robot: {mixed.robot_episodes:,} episodes, {mixed.robot_frames:,} frames.")
+        show(f"Human: {mixed.human_clips:,} clips, {mixed.human_frames:,} frames, {human_share:.0%} of the draws.")
+
+
+def _show_fine_tuning(flags: Flags, robot: "Store") -> None:
+    robot_flags = {"repo_id": flags.repo_id or "local/dataset", "root": flags.root, "revision": robot.origin.commit}
     if robot.json("meta/info.json")["codebase_version"] != "v3.0":
-        own = {"repo_id": "local/dataset", "root": "robot-v3"}
-        rewriting = flags.values_of(SourceFlags) | {"keep": 1, "method": "random", "new_root": own["root"]}
-        show(f"\nRewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', rewriting)}")
-    pretrained = {"pretrained_path": "pretrained/checkpoints/last/pretrained_model"}
-    show_training("Then fine-tune on the robot's own actions:", "lerobot-train", own, policy=policy | pretrained)
+        select_flags = flags.values_of(SourceFlags) | {"keep": 1, "method": "random", "new_root": REWRITTEN_FOLDER}
+        show(f"\nRewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', select_flags)}")
+        robot_flags = {"repo_id": "local/dataset", "root": REWRITTEN_FOLDER}
+    policy = STOCK_POLICY | {"pretrained_path": f"{PRETRAINED_FOLDER}/checkpoints/last/pretrained_model"}
+    show_training("Then fine-tune on the robot's own actions:", "lerobot-train", robot_flags, policy=policy)

@@ -1,257 +1,198 @@
-"""`index`: turn a corpus of first-person human video into a pool."""
+"""`index`: turn a corpus of first-person video with tracked hands into a pool, or bring its pool up to date.
+
+Stale episodes are removed first, then the licence is recorded, and only then is footage added. In that order, a run
+that is killed at any point leaves no footage under a licence that was meant for other footage.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from lerobot_sieve.dataset.reading.opening import Source
-from lerobot_sieve.dataset.recipes import Recipe, make_recipe, read_recipe, write_recipe
+from lerobot_sieve.dataset.recipes import PoolRecipe, recipe_header, write_recipe
 from lerobot_sieve.encoders.models import MINILM, find_model
-from lerobot_sieve.encoders.sentences import embed_sentences
 from lerobot_sieve.hands.corpora import open_corpus
-from lerobot_sieve.hands.recordings import Corpus, Identity, LeftOut
-from lerobot_sieve.mining.pool.changes import compare, filmed_stamps, survey
-from lerobot_sieve.mining.pool.episode import PoolEpisode, pool_episode
-from lerobot_sieve.mining.pool.files import PoolWriter, read_location, read_pool, write_location
-from lerobot_sieve.mining.pool.licence import (
-    PoolLicence,
-    licence_of_same_footage,
-    licence_with_new_footage,
-    recorded_licence,
-)
-from lerobot_sieve.mining.pool.listing import Omission, batch_files, read_omissions, revise_listing, write_omissions
-from lerobot_sieve.mining.pool.pool import Pool
-from lerobot_sieve.mining.pool.pose_indexes import stored_pose_index
+from lerobot_sieve.hands.recordings import Corpus
+from lerobot_sieve.mining.pool.batches import read_batches
+from lerobot_sieve.mining.pool.files import PoolWriter, read_pool, write_location
+from lerobot_sieve.mining.pool.licence import PoolLicence, RunLicences, licences_of_run
+from lerobot_sieve.mining.pool.omissions import Omission, known_omissions, write_omissions
+from lerobot_sieve.mining.pool.pose_index_files import store_usual_pose_indexes
+from lerobot_sieve.mining.pool.sentences import stored_sentences
+from lerobot_sieve.mining.pool.stale import remove_stale
 from lerobot_sieve.mining.settings import IndexSettings
-from lerobot_sieve.support import engines
 from lerobot_sieve.support.atomic import check_apart, check_destination, exclusively
-from lerobot_sieve.support.errors import SieveError, abridged
-from lerobot_sieve.support.progress import say, track
-from lerobot_sieve.support.settings import Running
+from lerobot_sieve.support.errors import SieveError, abridged, suggesting_keywords
+from lerobot_sieve.support.progress import say
 
-EPISODES_PER_ITEM = 128
-USUAL_HANDS = np.array([[1, 0], [0, 1], [1, 1]], bool)
+LOCK_FILE = ".lock"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Indexed:
+    """What a pool holds after a run of `index`, and what that run changed.
+
+    Attributes:
+        folder: The pool's folder, which `mine` takes as `pool`.
+        episodes: The number of episodes in the pool.
+        windows: The number of one-second windows in them in which a hand is tracked throughout.
+        added: The number of episodes that this run added or replaced.
+        frames_read: The frames of those episodes, counted once for each hand.
+        frames_removed: How many of those frames each filter removed, by the filter's name.
+        left_out: The reason for each episode of the corpus that is not in the pool, by the episode's name.
+        removed: The number of episodes that the pool had before this run, and has no longer.
+        licence: The licence of the pool's footage, or None if none is stated.
+    """
+
     folder: Path
     episodes: int
     windows: int
-    added: int  # New episodes, and those that changed.
-    frames_read: int  # Of one hand each, in the episodes added.
+    added: int
+    frames_read: int
     frames_removed: dict[str, int]
     left_out: dict[str, str]
-    removed: int  # Episodes that the pool had, and has no longer.
+    removed: int
     licence: str | None
 
 
-@dataclass(frozen=True)
-class StartingPoint:
-    """A pool once its stale episodes are removed, and before any are added."""
-
-    recipe: Recipe | None  # None if the pool is new.
-    stamps: dict[str, str]  # Of every episode in the corpus that has a video.
-    kept: set[str]
-    stale: set[str]
-
-
-@dataclass(frozen=True)
-class Batch:
-    episodes: list[PoolEpisode]
-    left_out: list[LeftOut]
+@dataclass(frozen=True, kw_only=True)
+class _Additions:
+    lengths: list[int]  # Of each episode that was added.
     frames_removed: Counter[str]
+    omissions: dict[str, Omission]
+    licence: PoolLicence  # The pool's, now that they are in it.
 
 
-@dataclass(frozen=True)
-class IndexJob:
-    """An item is the stamps of some episodes, by name."""
+@suggesting_keywords
+def index(
+    source: Source,
+    output_dir: str | Path,
+    *,
+    revision: str | None = None,
+    licence: str | None = None,
+    camera: str | None = None,
+    device: str | None = None,
+    cache_dir: Path | None = None,
+    engine: str = "local",
+) -> Indexed:
+    """Prepare first-person human video with tracked hands for mining.
 
-    corpus: Corpus
-    uses_gpu: bool = False
+    Run again with the same `output_dir`, it adds what is new, replaces what has changed and removes what is gone.
+    Values are converted as flags are, so a path may be given as text.
 
-    def load(self, stamps: dict[str, str]) -> dict[str, Identity]:
-        """Only the hashing gains from threads: HDF5 takes one lock for every call."""
-        fingerprints = self.corpus.fingerprints(list(stamps))
-        return {name: Identity(stamp, fingerprints.get(name, "")) for name, stamp in stamps.items()}
+    Args:
+        source: An EgoDex folder, or a dataset of tracked hands: a folder, a Hub id, a LeRobotDataset or a
+            datasets.Dataset.
+        output_dir: The pool's folder: a new or empty one, or the pool of this corpus.
+        revision: A branch, tag or commit, if `source` is on the Hub.
+        licence: The licence of the footage that the corpus has now. With None, the one on its card, or
+            cc-by-nc-nd-4.0 for EgoDex.
+        camera: The first-person camera of a LeRobot dataset. With None, it is found by name.
+        device: The sentence model's device, such as "cpu" or "cuda:1". With None, the fastest present.
+        cache_dir: The folder for cached features. With None, $HF_HOME/lerobot-sieve.
+        engine: "local", or "ray" to spread the reading over a cluster.
 
-    def compute(self, identities: dict[str, Identity]) -> Batch:
-        batch = Batch([], [], Counter())
-        for recording in self.corpus.read(identities):
-            if isinstance(recording, LeftOut):
-                batch.left_out.append(recording)
-                continue
-            identity = identities[recording.name]
-            if not identity.fingerprint:
-                batch.left_out.append(LeftOut(recording.name, "unreadable: its video cannot be opened"))
-                continue
-            episode = pool_episode(recording, identity, batch.frames_removed)
-            if isinstance(episode, LeftOut):
-                batch.left_out.append(episode)
-            else:
-                batch.episodes.append(episode)
-        return batch
+    Returns:
+        What the pool now holds, and what this run added, removed and left out.
 
-
-def index(source: Source, output_dir: str | Path, *, revision: str | None = None, **settings: Any) -> Indexed:
-    """Index an EgoDex folder, or a LeRobot or Hugging Face dataset of tracked hands.
-
-    A rerun adds what is new, replaces what has changed and removes what is gone. `settings` are the fields of
-    IndexSettings.
+    Raises:
+        SieveError: If a setting is not valid, no episode can be indexed, or `output_dir` holds anything but the pool
+            of this corpus.
     """
-    chosen = IndexSettings(**settings)
+    settings = IndexSettings(licence=licence, camera=camera, device=device, cache_dir=cache_dir, engine=engine)
     folder = Path(output_dir).expanduser()
-    corpus = open_corpus(source, revision, chosen.camera)
-    _prepare(folder, corpus)
-    with exclusively(folder / ".lock", folder):
-        return _update(folder, corpus, chosen)
+    corpus = open_corpus(source, revision, settings.camera)
+    _prepare_folder(folder, corpus)
+    with exclusively(folder / LOCK_FILE, folder):
+        return _update(folder, corpus, settings)
 
 
-def stored_sentences(folder: Path, pool: Pool, running: Running) -> np.ndarray:
-    """The embeddings of the pool's distinct instructions, as they first appear."""
-    texts, path = list(dict.fromkeys(pool.instructions)), folder / "sentences.npy"
-    stored = np.load(path, allow_pickle=False) if path.is_file() else embed_sentences([], running.cache_dir, None)
-    if len(stored) < len(texts):
-        stored = np.vstack([stored, embed_sentences(texts[len(stored) :], running.cache_dir, running.device)])
-        np.save(folder / ".sentences.npy", stored)
-        (folder / ".sentences.npy").replace(path)
-    return stored
-
-
-def _prepare(folder: Path, corpus: Corpus) -> None:
+def _prepare_folder(folder: Path, corpus: Corpus) -> None:
     check_apart(folder, corpus.folders, "--output_dir")
-    if not (folder / "recipe.json").exists() and not (folder / ".lock").exists():
-        check_destination(folder, (), "--output_dir").mkdir(parents=True, exist_ok=True)
+    is_begun = (folder / "recipe.json").exists() or (folder / LOCK_FILE).exists()
+    if not is_begun:
+        check_destination(folder, (), "--output_dir")
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def _update(folder: Path, corpus: Corpus, settings: IndexSettings) -> Indexed:
-    """Stale episodes go first, then the licence is recorded, and only then is footage added.
+    start = remove_stale(folder, corpus)
+    licences = licences_of_run(
+        start.recipe,
+        stated=settings.licence,
+        of_corpus=corpus.provenance()["licence"],
+        keeps_old_footage=bool(start.kept),
+    )
+    _write_records(folder, corpus, settings, licences.before)
 
-    In that order, a run that is killed at any point leaves no footage under a licence meant for other footage.
-    """
-    start = _starting_point(folder, corpus)
-    licence, licence_once_grown = _licences(start, corpus, settings)
-    _write_records(folder, corpus, settings, licence)
-
-    omissions = _known_omissions(folder, corpus, start.stamps)
-    new = {name: stamp for name, stamp in start.stamps.items() if name not in start.kept and name not in omissions}
-    writer = PoolWriter(folder)
-    frames_removed = Counter[str]()
-    lengths: list[int] = []
-    for batch in _read_batches(corpus, new, settings.engine):
-        if batch.episodes and licence != licence_once_grown:
-            _explain_lapse(licence, licence_once_grown)
-            licence = licence_once_grown
-            _write_records(folder, corpus, settings, licence)
-        if batch.episodes:
-            writer.append(batch.episodes)
-        omissions |= {episode.name: Omission(episode.reason, new[episode.name]) for episode in batch.left_out}
-        lengths += [episode.length for episode in batch.episodes]
-        frames_removed.update(batch.frames_removed)
+    omissions = known_omissions(folder, corpus, start.stamps)
+    settled = start.kept | omissions.keys()
+    new_stamps = {name: stamp for name, stamp in start.stamps.items() if name not in settled}
+    additions = _add_episodes(folder, corpus, new_stamps, licences, settings)
+    omissions.update(additions.omissions)
     write_omissions(folder, omissions)
-
     left_out = {name: omission.reason for name, omission in omissions.items()}
-    if not start.kept and not lengths:
-        reasons = abridged((f"{name} ({reason})" for name, reason in left_out.items()), 3)
-        raise SieveError(f"No episode can be indexed: {reasons}.")
+    if not start.kept and not additions.lengths:
+        reasons = [f"{name} ({reason})" for name, reason in left_out.items()]
+        raise SieveError(f"No episode can be indexed: {abridged(reasons, 3)}.")
+
+    # `mine` would compute these two if they were missing. Done now, they are done once.
     pool = read_pool(folder)
     stored_sentences(folder, pool, settings)
-    for sides in USUAL_HANDS:
-        stored_pose_index(folder, pool, np.repeat(sides[:, None], 5, axis=1))
+    store_usual_pose_indexes(folder, pool)
     return Indexed(
         folder=folder,
         episodes=len(pool.positions),
         windows=pool.window_count,
-        added=len(lengths),
-        frames_read=2 * sum(lengths),
-        frames_removed=dict(frames_removed),
+        added=len(additions.lengths),
+        frames_read=2 * sum(additions.lengths),
+        frames_removed=dict(additions.frames_removed),
         left_out=left_out,
         removed=len(start.stale - pool.positions.keys()),
-        licence=licence.name,
+        licence=additions.licence.name,
     )
 
 
-def _starting_point(folder: Path, corpus: Corpus) -> StartingPoint:
-    if not batch_files(folder) and not (folder / "matches.parquet").exists():
-        return StartingPoint(None, filmed_stamps(corpus), set(), set())
-    recipe = read_recipe(folder / "recipe.json", ("pool",), "Choose a new --output_dir.")
-    return _remove_stale(folder, recipe, corpus)
+def _add_episodes(
+    folder: Path, corpus: Corpus, stamps: dict[str, str], licences: RunLicences, settings: IndexSettings
+) -> _Additions:
+    """The licence changes only once an episode proves usable, and before that episode is written."""
+    writer = PoolWriter(folder)
+    licence = licences.before
+    lengths = []
+    frames_removed = Counter[str]()
+    omissions = {}
+    for batch in read_batches(corpus, stamps, settings.engine):
+        frames_removed.update(batch.frames_removed)
+        for left_out in batch.left_out:
+            omissions[left_out.name] = Omission(reason=left_out.reason, stamp=stamps[left_out.name])
+        if not batch.episodes:
+            continue
+        if licence != licences.after:
+            _explain_lapse(licences)
+            licence = licences.after
+            _write_records(folder, corpus, settings, licence)
+        writer.append(batch.episodes)
+        lengths += [episode.length for episode in batch.episodes]
+    return _Additions(lengths=lengths, frames_removed=frames_removed, omissions=omissions, licence=licence)
 
 
-def _remove_stale(folder: Path, recipe: Recipe, corpus: Corpus) -> StartingPoint:
-    """Remove the episodes that are gone or have changed.
-
-    A mistyped --root must not empty a pool, so data from another place has to be the pool's corpus: a whole copy
-    if the original is still there, and otherwise at least a part of it.
-    """
-    pool = read_pool(folder)
-    surveyed = survey(pool, corpus)
-    was_at = read_location(folder)
-    repo_id = recipe["source"]["repo_id"]
-    is_same_repo = repo_id is not None and repo_id == corpus.provenance()["repo_id"]
-    is_elsewhere = was_at is not None and was_at not in corpus.folders and not is_same_repo
-    must_be_whole = is_elsewhere and was_at is not None and was_at.exists()
-    other_corpus = SieveError(
-        f"{folder} indexes {was_at}, and this is not a copy of it. "
-        "A pool holds one corpus: index a folder that has both, into a new one."
-    )
-    if must_be_whole and surveyed.gone:
-        raise other_corpus
-    comparison = compare(pool, corpus, surveyed.in_doubt, surveyed.stamps)
-    stale = {*surveyed.gone, *comparison.changed}
-    kept = pool.positions.keys() - stale
-    if stale and (must_be_whole or (is_elsewhere and not kept)):
-        raise other_corpus
-    revise_listing(folder, stale, comparison.same)
-    return StartingPoint(recipe, surveyed.stamps, kept, stale)
-
-
-def _licences(start: StartingPoint, corpus: Corpus, settings: IndexSettings) -> tuple[PoolLicence, PoolLicence]:
-    """The pool's licence before this run adds any footage, and after."""
-    if settings.licence:
-        stated = PoolLicence(settings.licence, is_from_flag=True)
-        return stated, stated
-    of_corpus = corpus.provenance()["licence"]
-    earlier = PoolLicence(of_corpus, is_from_flag=False)
-    if start.recipe is not None:
-        earlier = recorded_licence(start.recipe, of_corpus)
-    before = licence_of_same_footage(earlier, of_corpus)
-    after = licence_with_new_footage(earlier, of_corpus, keeps_old_footage=bool(start.kept))
-    return before, after
-
-
-def _explain_lapse(before: PoolLicence, after: PoolLicence) -> None:
-    if before.name != after.name:
+def _explain_lapse(licences: RunLicences) -> None:
+    before = licences.before.name
+    after = licences.after.name
+    if before != after:
         say(
-            f"--licence={before.name} was stated before these episodes were added or changed, so the pool's licence "
-            f"is now {after.name or 'unknown'}. If it covers them too, run this again with that flag."
+            f"--licence={before} was stated before these episodes were added or changed, so the pool's licence "
+            f"is now {after or 'unknown'}. If it covers them too, run this again with that flag."
         )
 
 
 def _write_records(folder: Path, corpus: Corpus, settings: IndexSettings, licence: PoolLicence) -> None:
-    in_force = replace(settings, licence=licence.name if licence.is_from_flag else None)
-    source = corpus.provenance() | {"licence": licence.name}
+    """The recipe's settings hold the --licence that is in force, which an earlier run may have given."""
+    in_force = replace(settings, licence=licence.flag)
+    provenance = corpus.provenance().copy()
+    provenance["licence"] = licence.name
     model = find_model(MINILM)
-    recipe = make_recipe("pool", in_force, source=source, sentence_model=[model.name, model.revision])
+    recipe = PoolRecipe(**recipe_header("pool", in_force, provenance), sentence_model=[model.name, model.revision])
     write_recipe(folder / "recipe.json", recipe)
     write_location(folder, corpus.folders)
-
-
-def _known_omissions(folder: Path, corpus: Corpus, stamps: dict[str, str]) -> dict[str, Omission]:
-    """The episodes that need no read to be left out. One that was unreadable is tried again, since that can pass."""
-    omissions = {name: Omission("no video", "") for name in corpus.names() if name not in stamps}
-    for name, omission in read_omissions(folder).items():
-        is_untouched = Identity(omission.stamp).has_stamp(stamps.get(name, ""))
-        if is_untouched and not omission.reason.startswith("unreadable"):
-            omissions[name] = omission
-    return omissions
-
-
-def _read_batches(corpus: Corpus, stamps: dict[str, str], engine: str) -> Iterator[Batch]:
-    entries = list(stamps.items())
-    items = [dict(entries[first : first + EPISODES_PER_ITEM]) for first in range(0, len(entries), EPISODES_PER_ITEM)]
-    return track(engines.run(IndexJob(corpus), items, engine), "Indexing batches", len(items))

@@ -1,177 +1,220 @@
-"""`mine`: find the windows of a pool that move like a robot's demonstrations."""
+"""`mine`: find the windows of a pool that move like a robot's demonstrations.
 
-from collections.abc import Iterator
+1. The robot's episodes are checked, and cut into queries of one second (robot.py).
+2. For each query, human episodes are recalled, and the best window of each is ranked (stages/cascade.py).
+3. Optical flow re-ranks the finalists (stages/rerank.py).
+4. Matches below `min_quality` go, and `keep` caps the number of distinct windows.
+5. Those windows are written to windows.parquet (result.py). mixing/mix.py goes on from there.
+"""
+
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
-from lerobot_sieve.dataset.reading.opening import Source, refuse_broken
-from lerobot_sieve.dataset.recipes import Recipe, make_recipe, read_recipe
-from lerobot_sieve.encoders.flow import DIRECTIONS, measure_flow
+from lerobot_sieve.dataset.reading.opening import Source
+from lerobot_sieve.dataset.recipes import MinedRecipe, PoolRecipe, Provenance, recipe_header
 from lerobot_sieve.encoders.sentences import embed_sentences
-from lerobot_sieve.hands.corpora import DatasetCorpus, open_corpus
-from lerobot_sieve.hands.kinematics import joint_columns
-from lerobot_sieve.hands.recordings import Corpus, LeftOut
-from lerobot_sieve.hands.tracks import Tracks, tracks_of
-from lerobot_sieve.mining.index import stored_sentences
-from lerobot_sieve.mining.manifests import human_corpus
+from lerobot_sieve.hands.recordings import Corpus
+from lerobot_sieve.hands.settings import RobotSettings
+from lerobot_sieve.mining.findings import Findings
+from lerobot_sieve.mining.human_data import HumanData
 from lerobot_sieve.mining.pool.checked import CheckedPool
-from lerobot_sieve.mining.pool.files import read_location, read_pool
 from lerobot_sieve.mining.pool.licence import recorded_licence
-from lerobot_sieve.mining.pool.pool import Pool
-from lerobot_sieve.mining.pool.pose_indexes import stored_pose_index
-from lerobot_sieve.mining.queries import Queries, queries_of
-from lerobot_sieve.mining.result import Anchors, Mined
-from lerobot_sieve.mining.settings import MineSettings
-from lerobot_sieve.mining.stages import rerank
+from lerobot_sieve.mining.pool.sentences import stored_sentences
+from lerobot_sieve.mining.pool.stored import StoredPool, open_pool
+from lerobot_sieve.mining.result import Mined
+from lerobot_sieve.mining.robot import QueryingRobot, open_robot, read_queries
+from lerobot_sieve.mining.settings import MineSettings, suggesting_robot_settings
 from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
-from lerobot_sieve.mining.windows import RATE
-from lerobot_sieve.support.arrays import members_of, numbered
+from lerobot_sieve.mining.stages.rerank import rerank_by_flow
+from lerobot_sieve.support.arrays import numbered
 from lerobot_sieve.support.atomic import check_destination
-from lerobot_sieve.support.cache import Cache
-from lerobot_sieve.support.errors import SieveError, abridged
-from lerobot_sieve.support.progress import say, track
+from lerobot_sieve.support.errors import suggesting_keywords
+from lerobot_sieve.support.progress import say
 
+# Re-ranking needs more finalists than it keeps, and each costs a read of video. The factor has not been tuned.
 FINALISTS_PER_MATCH = 2
+DEFAULT_ROBOT = RobotSettings()
 
 
+@suggesting_robot_settings
+@suggesting_keywords
 def mine(
     source: Source,
     pool: str | Path,
     output_dir: str | Path | None = None,
     *,
     revision: str | None = None,
-    **settings: Any,
+    keep: float = 0.05,
+    min_quality: float = 0.5,
+    rerank: bool = True,
+    stride: int = 15,
+    candidates: int = 100,
+    matches: int = 10,
+    camera: str | None = None,
+    human_root: Path | None = None,
+    skip_broken: bool = False,
+    robot: RobotSettings = DEFAULT_ROBOT,
+    device: str | None = None,
+    cache_dir: Path | None = None,
+    engine: str = "local",
 ) -> Mined:
-    """Mine a pool made by `index`, with the robot's episodes as queries. `settings` are the fields of MineSettings."""
-    chosen = MineSettings(**settings)
-    folder = Path(pool).expanduser()
-    pool_recipe = read_recipe(
-        folder / "recipe.json", ("pool",), "--pool must be a folder made by `lerobot-sieve index`."
-    )
-    if output_dir is not None:
-        check_destination(Path(output_dir), [folder, *filter(None, [read_location(folder)])], "--output_dir")
-    indexed = read_pool(folder)
-    if not indexed.positions:
-        raise SieveError(f"Every episode of {folder} has been removed. Run `lerobot-sieve index` again.")
-    robot = open_corpus(source, revision, chosen.camera, partial(joint_columns, settings=chosen.robot))
-    robot = _checked_robot(robot, chosen)
-    if output_dir is not None:
-        check_destination(Path(output_dir), robot.folders, "--output_dir")
-    human_camera = pool_recipe["settings"]["camera"]
-    human = human_corpus(chosen.human_root, folder, pool_recipe["source"], human_camera, chosen.rerank)
-    checked = CheckedPool(indexed, human)
-    anchors, queries = _read_queries(robot, chosen)
+    """Find the human windows that move like a robot's demonstrations.
 
-    language = Language(
-        numbered(anchors.tasks)[queries.episodes],
-        embed_sentences(list(dict.fromkeys(anchors.tasks)), chosen.cache_dir, chosen.device),
-        numbered(indexed.instructions),
-        stored_sentences(folder, indexed, chosen),
-    )
-    can_rerank = chosen.rerank and any(map(robot.has_video, anchors.names))
-    if chosen.rerank and not can_rerank:
-        say("The robot's dataset has no video, so optical flow cannot check the matches.")
-    count = chosen.matches * (FINALISTS_PER_MATCH if can_rerank else 1)
-    pose_index = partial(stored_pose_index, folder, indexed)
-    found, recalled = recall_and_rank(checked.pool, queries, language, pose_index, chosen.candidates, count)
-    counts = {"queries": len(queries), "recalled": recalled, "ranked": len(found)}
+    Each second of the robot's episodes in which a hand moves is a query. Values are converted as flags are, so a
+    path may be given as text, and `robot` as a dict.
 
-    found = found[found.quality >= chosen.min_quality]  # Flow only lowers quality, so the rest need no reading.
-    checked.check(indexed.names[at] for at in np.unique(indexed.episode_of(found.starts)))
-    if can_rerank and human is not None:
-        describe = partial(_flow_descriptors, cache=Cache(chosen.cache_dir, "flow"), engine=chosen.engine)
-        human_episodes = indexed.episode_of(found.starts)
-        seen_by_robot = describe(robot, anchors, queries.episodes[found.queries], queries.steps[found.queries])
-        seen_by_human = describe(human, indexed, human_episodes, indexed.step_in_episode(found.starts))
-        unreadable = sorted({indexed.names[at] for at in human_episodes[np.isnan(seen_by_human).any(1)]})
-        if unreadable:
-            say(f"Leaving out human episodes whose video cannot be read: {abridged(unreadable)}.")
-        found = rerank.reranked(found, seen_by_robot, seen_by_human, chosen.matches)
-        counts["re-ranked"] = len(found)
-        found = found[found.quality >= chosen.min_quality]
-    counts["good enough"] = len(found)
-    is_matched = np.bincount(found.queries, minlength=len(queries)) > 0
-    found = found.within(max(1, int(chosen.keep * checked.pool.window_count)))
-    counts["within --keep"] = len(found)
+    Args:
+        source: The robot's episodes: a folder, a Hub id, a LeRobotDataset or a datasets.Dataset. They need tracked
+            hands, or the joint angles of a robot with fingers.
+        pool: A folder made by `index`.
+        output_dir: A new or empty folder for the tables and the report. With None, nothing is written.
+        revision: A branch, tag or commit, if `source` is on the Hub.
+        keep: Mine at most this fraction of the pool's windows.
+        min_quality: Drop matches of lower quality, which runs from 0 to 1.
+        rerank: Check the finalists by optical flow. This needs the human videos.
+        stride: Steps, at 30 a second, from one query to the next.
+        candidates: Human episodes recalled for each query.
+        matches: Matches kept for each query, each from another episode.
+        camera: The robot's head camera. With None, it is found by name.
+        human_root: Your copy of the human data. With None, it is sought where it was when indexed.
+        skip_broken: Go on without robot episodes whose files are broken.
+        robot: The preset and the URDF files that turn joint angles into hands.
+        device: The sentence model's device, such as "cpu" or "cuda:1". With None, the fastest present.
+        cache_dir: The folder for cached features. With None, $HF_HOME/lerobot-sieve.
+        engine: "local", or "ray" to spread optical flow over a cluster.
 
-    recipe = make_recipe(
-        "mined",
-        _without_local_paths(chosen),
-        source=robot.provenance(),
-        human=pool_recipe["source"] | {"licence": _human_licence(pool_recipe, human), "camera": human_camera},
-        sentence_model=pool_recipe["sentence_model"],
-        stage_counts=counts,
+    Returns:
+        The matches, the windows that they name, and what was left uncovered.
+
+    Raises:
+        SieveError: If a setting is not valid, a robot episode is broken, no hand of the robot moves, or the human
+            data is not what was indexed.
+    """
+    settings = MineSettings(
+        keep=keep,
+        min_quality=min_quality,
+        rerank=rerank,
+        stride=stride,
+        candidates=candidates,
+        matches=matches,
+        camera=camera,
+        human_root=human_root,
+        skip_broken=skip_broken,
+        robot=robot,
+        device=device,
+        cache_dir=cache_dir,
+        engine=engine,
     )
-    mined = Mined(robot, human, anchors, queries, checked.pool, found, is_matched, counts, recipe, chosen.cache_dir)
+    stored = open_pool(Path(pool).expanduser())
+    _check_output(output_dir, stored.folders)
+    robot_corpus = open_robot(source, revision, settings.camera, settings.robot)
+    _check_output(output_dir, robot_corpus.folders)
+    checked = CheckedPool(stored.pool, _open_human_data(stored, settings))
+
+    querying_robot = read_queries(robot_corpus, settings)
+    findings = _find_matches(querying_robot, stored, checked, settings)
+
+    mined = Mined(findings, _recipe(findings, stored.recipe, settings), settings.cache_dir)
     if output_dir is not None:
         mined.write(output_dir)
     return mined
 
 
+def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool, settings: MineSettings) -> Findings:
+    """Steps 2 to 4."""
+    human = checked.corpus
+    can_rerank = _can_rerank(robot, settings)
+    finalists = settings.matches
+    if can_rerank:
+        finalists *= FINALISTS_PER_MATCH
+
+    ranked = recall_and_rank(
+        checked.pool,
+        robot.queries,
+        _language(robot, stored, settings),
+        pose_index=stored.pose_index,
+        candidates=settings.candidates,
+        finalists=finalists,
+    )
+    counts = {"queries": len(robot.queries), "recalled": ranked.recalled_count, "ranked": len(ranked.matches)}
+    matches = ranked.matches.at_least(settings.min_quality)  # Flow only lowers quality, so the rest need no reading.
+    checked.refuse_changed(checked.pool.names_of(matches.starts))
+
+    if can_rerank and human is not None:
+        matches = rerank_by_flow(matches, robot, human, checked.pool, settings)
+        counts["re-ranked"] = len(matches)
+        matches = matches.at_least(settings.min_quality)
+    counts["good enough"] = len(matches)
+    is_matched = np.bincount(matches.queries, minlength=len(robot.queries)) > 0
+
+    window_budget = max(1, int(settings.keep * checked.pool.window_count))
+    matches = matches.within(window_budget)
+    counts["within --keep"] = len(matches)
+    return Findings(
+        robot=robot, human=human, pool=checked.pool, matches=matches, is_matched=is_matched, stage_counts=counts
+    )
+
+
+def _check_output(output_dir: str | Path | None, sources: list[Path]) -> None:
+    if output_dir is not None:
+        check_destination(Path(output_dir), sources, "--output_dir")
+
+
+def _open_human_data(stored: StoredPool, settings: MineSettings) -> Corpus | None:
+    """The pool holds the hands, so only re-ranking cannot do without the data itself."""
+    human_data = HumanData(
+        provenance=stored.recipe["source"],
+        camera=stored.recipe["settings"]["camera"],
+        human_root=settings.human_root,
+        indexed_at=stored.human_folder,
+    )
+    if settings.rerank:
+        return human_data.open()
+    return human_data.open_if_present()
+
+
+def _can_rerank(robot: QueryingRobot, settings: MineSettings) -> bool:
+    if not settings.rerank:
+        return False
+    has_video = any(robot.corpus.has_video(name) for name in robot.episodes.names)
+    if not has_video:
+        say("The robot's dataset has no video, so optical flow cannot check the matches.")
+    return has_video
+
+
+def _language(robot: QueryingRobot, stored: StoredPool, settings: MineSettings) -> Language:
+    tasks = robot.episodes.tasks
+    return Language(
+        robot=embed_sentences(list(dict.fromkeys(tasks)), settings.cache_dir, settings.device),
+        of_queries=numbered(tasks)[robot.queries.episodes],
+        human=stored_sentences(stored.folder, stored.pool, settings),
+        of_episodes=numbered(stored.pool.instructions),
+    )
+
+
+def _recipe(findings: Findings, pool_recipe: PoolRecipe, settings: MineSettings) -> MinedRecipe:
+    header = recipe_header("mined", _without_local_paths(settings), findings.robot.corpus.provenance())
+    return MinedRecipe(
+        **header,
+        human=_human_provenance(pool_recipe, findings.human),
+        sentence_model=pool_recipe["sentence_model"],
+        stage_counts=dict(findings.stage_counts),
+    )
+
+
 def _without_local_paths(settings: MineSettings) -> MineSettings:
-    """A recipe keeps only the name of a Path."""
-    preset = settings.robot.preset and Path(settings.robot.preset).stem
-    files = [settings.robot.urdf] if isinstance(settings.robot.urdf, str | Path) else settings.robot.urdf
-    robot = replace(settings.robot, preset=preset, urdf=files and [Path(file) for file in files])
-    return replace(settings, robot=robot)
+    """A recipe keeps only the name of each Path. But a preset is text, even if it names a file."""
+    if settings.robot.preset is None:
+        return settings
+    preset_name = Path(settings.robot.preset).stem
+    return replace(settings, robot=replace(settings.robot, preset=preset_name))
 
 
-def _human_licence(pool_recipe: Recipe, human: Corpus | None) -> str | None:
-    if human is None:
-        return pool_recipe["source"]["licence"]
-    return recorded_licence(pool_recipe, human.provenance()["licence"]).name
-
-
-def _checked_robot(robot: Corpus, settings: MineSettings) -> Corpus:
-    if not isinstance(robot, DatasetCorpus):
-        return robot
-    dataset = inspect_videos(robot.dataset, [robot.camera] if robot.camera and settings.rerank else [])
-    refuse_broken(dataset, settings.skip_broken)
-    return replace(robot, dataset=replace(dataset, broken={}))
-
-
-def _read_queries(robot: Corpus, settings: MineSettings) -> tuple[Anchors, Queries]:
-    names = robot.names()
-    read = []
-    broken = []
-
-    def episodes() -> Iterator[Tracks]:
-        for position, recording in enumerate(track(robot.read(names), "Reading the robot's hands", len(names))):
-            if isinstance(recording, LeftOut):
-                broken.append(f"{recording.name} is {recording.reason}")
-                continue
-            index = robot.episodes[recording.name].index if isinstance(robot, DatasetCorpus) else position
-            read.append((recording.name, index, recording.instruction, recording.fps, len(recording.landmarks.points)))
-            yield tracks_of(recording, RATE)
-        if broken and not (settings.skip_broken and read):
-            raise SieveError(
-                "\n  ".join(["Some robot episodes cannot be read. Repair them, or pass --skip_broken=true.", *broken])
-            )
-
-    queries = queries_of(episodes(), settings.stride)
-    if not len(queries):
-        raise SieveError(
-            "No hand of the robot moves for a whole second, so there is nothing to match. Check --robot.preset."
-        )
-    found_names, indices, tasks, fps, lengths = zip(*read, strict=True)
-    return Anchors(list(found_names), np.array(indices), list(tasks), np.array(fps), np.array(lengths)), queries
-
-
-def _flow_descriptors(
-    corpus: Corpus, listing: Anchors | Pool, episodes: np.ndarray, steps: np.ndarray, cache: Cache, engine: str
-) -> np.ndarray:
-    numbers = rerank.pair_numbers(steps)
-    groups = {int(episodes[members[0]]): members for members in members_of(episodes) if len(members)}
-    needed = {episode: np.unique(numbers[members]) for episode, members in groups.items()}
-    pairs = {
-        listing.names[e]: rerank.pair_frames(wanted, listing.fps[e], listing.lengths[e]) for e, wanted in needed.items()
-    }
-    flows, histograms = measure_flow(corpus, pairs, cache, engine), np.zeros((*numbers.shape, DIRECTIONS), np.float32)
-    for episode, members in groups.items():
-        histograms[members] = flows[listing.names[episode]][np.searchsorted(needed[episode], numbers[members])]
-    return rerank.descriptors(histograms)
+def _human_provenance(pool_recipe: PoolRecipe, human: Corpus | None) -> Provenance:
+    provenance = pool_recipe["source"].copy()
+    provenance["camera"] = pool_recipe["settings"]["camera"]
+    if human is not None:
+        provenance["licence"] = recorded_licence(pool_recipe, human.provenance()["licence"]).name
+    return provenance

@@ -1,120 +1,168 @@
-"""The data behind the mining page."""
+"""The data behind the mining page. report/assets/mining.js draws it."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from math import ceil
+from pathlib import Path
 
 import numpy as np
 
+from lerobot_sieve.dataset.recipes import MinedRecipe
 from lerobot_sieve.hands.recordings import Corpus, LeftOut
-from lerobot_sieve.mining.windows import POSITION, QUATERNION, RATE, STEPS, TIPS, UNITS, HandFrames, rotation_matrices
+from lerobot_sieve.mining.coverage import coverage_table, unmatched_table
+from lerobot_sieve.mining.findings import Findings
+from lerobot_sieve.mining.matches import Matches
+from lerobot_sieve.mining.pool.pool import Pool
+from lerobot_sieve.mining.robot import RobotEpisodes
+from lerobot_sieve.mining.windows import (
+    POSITION,
+    QUATERNION,
+    STEPS,
+    TIPS,
+    UNITS,
+    HandFrames,
+    frame_at_step,
+    rotation_matrices,
+    sides_of,
+)
 from lerobot_sieve.report.page import render
 from lerobot_sieve.report.strips import strips
 from lerobot_sieve.support.arrays import evenly, numbered, place_in_group
+from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.video.footage import Footage
 
-if TYPE_CHECKING:
-    from lerobot_sieve.mining.result import Mined
+# The page holds its own pictures, so it shows a sample. These affect nothing but its size.
+MATCHED_SHOWN = 18
+UNMATCHED_SHOWN = 6
+MATCHES_PER_QUERY = 3
+MAX_LISTED = 200  # Of the tasks, and of the unmatched stretches.
+CLIP_HEIGHT = 150
+SHOWN_STEPS = np.arange(0, STEPS + 1, 3)  # FRAMES_PER_CLIP in mining.js counts these.
 
-MATCHED_SHOWN, UNMATCHED_SHOWN, MATCHES_PER_QUERY, LISTED = 18, 6, 3, 200
-MOMENTS, CLIP_HEIGHT = np.arange(0, STEPS + 1, 3), 150
 
-
-def mining_page(mined: "Mined") -> str:
-    queries, found, pool, anchors = mined.queries, mined.found, mined.pool, mined.anchors
-    best_quality = np.zeros(len(queries))
-    np.maximum.at(best_quality, found.queries, found.quality + 1e-9)
-    tasks = numbered(anchors.tasks)[queries.episodes]
-    matched, unmatched = np.flatnonzero(best_quality), np.flatnonzero(~mined.is_matched)
-    matched = matched[np.argsort(-best_quality[matched], kind="stable")]
-    shown = np.concatenate(
-        [_spread_over_tasks(matched, tasks, MATCHED_SHOWN), _spread_over_tasks(unmatched, tasks, UNMATCHED_SHOWN)]
-    )
-    matches = found[np.isin(found.queries, shown)]
-    matches = matches.best_of_each_query(-matches.quality, MATCHES_PER_QUERY)
-
-    human_episodes, human_steps = pool.episode_of(matches.starts), pool.step_in_episode(matches.starts)
-    robot_clips = _clips(mined.robot, anchors, queries.episodes[shown], queries.steps[shown], mined)
-    human_clips = _clips(mined.human, pool, human_episodes, human_steps, mined)
-    beside = defaultdict(list)
-    for at, (query, episode) in enumerate(zip(matches.queries.tolist(), human_episodes, strict=True)):
-        flow = matches.flow_similarity[at]
-        beside[query].append(
-            human_clips[at]
-            | {
-                "text": pool.instructions[episode],
-                "quality": round(float(matches.quality[at]), 2),
-                "flow": None if np.isnan(flow) else round(float(flow), 2),
-            }
-            | {"hands": _hands(pool.frames, matches.starts[at], queries.fingers[query])}
-        )
-    rows = [
-        clip
-        | {
-            "text": anchors.tasks[queries.episodes[query]],
-            "hands": _hands(queries.frames, queries.starts[query], queries.fingers[query]),
-            "matches": beside[query],
-        }
-        for query, clip in zip(shown.tolist(), robot_clips, strict=True)
-    ]
+def mining_page(findings: Findings, recipe: MinedRecipe, cache_dir: Path | None) -> str:
+    tasks = sorted(coverage_table(findings).to_pylist(), key=_matched_share)
+    unmatched = unmatched_table(findings)
     data = {
-        "stages": list(mined.stage_counts.items()),
-        "windows": len(mined.windows),
-        "poolWindows": pool.window_count,
-        "matchedQueries": int(mined.is_matched.sum()),
-        "pauses": queries.pauses,
-        "minQuality": mined.recipe["settings"]["min_quality"],
-        "coverage": sorted(mined.coverage.to_pylist(), key=lambda task: task["matched"] / max(task["queries"], 1))[
-            :LISTED
-        ],
-        "taskCount": len(mined.coverage),
-        "uncovered": mined.uncovered.slice(0, LISTED).to_pylist(),
-        "uncoveredCount": len(mined.uncovered),
-        "queries": rows,
+        "stages": list(findings.stage_counts.items()),
+        "windows": len(np.unique(findings.matches.starts)),
+        "poolWindows": findings.pool.window_count,
+        "matchedQueries": int(findings.is_matched.sum()),
+        "pauses": findings.robot.queries.pauses,
+        "minQuality": recipe["settings"]["min_quality"],
+        "coverage": tasks[:MAX_LISTED],
+        "taskCount": len(tasks),
+        "unmatched": unmatched.slice(0, MAX_LISTED).to_pylist(),
+        "unmatchedCount": len(unmatched),
+        "queries": _query_rows(findings, cache_dir),
     }
-    return render("mining", mined.recipe["source"]["name"], data)
+    return render("mining", recipe["source"]["name"], data)
+
+
+def _matched_share(task: JsonObject) -> float:
+    return task["matched"] / max(task["queries"], 1)
+
+
+def _query_rows(findings: Findings, cache_dir: Path | None) -> list[JsonObject]:
+    """A figure for each query that is shown, which holds the figures of its best matches."""
+    robot = findings.robot
+    shown = _shown_queries(findings)
+    queries = robot.queries[shown]
+    matches = findings.matches[np.isin(findings.matches.queries, shown)]
+    matches = matches.best_of_each_query(MATCHES_PER_QUERY)
+
+    rows = _clips(robot.corpus, robot.episodes, queries.episodes, queries.steps, cache_dir)
+    match_figures = _match_figures(findings, matches, cache_dir)
+    for at, row in enumerate(rows):
+        row["text"] = robot.episodes.tasks[queries.episodes[at]]
+        row["hands"] = _hands(queries.frames, queries.starts[at], queries.fingers[at])
+        row["matches"] = [match_figures[match] for match in np.flatnonzero(matches.queries == shown[at])]
+    return rows
+
+
+def _match_figures(findings: Findings, matches: Matches, cache_dir: Path | None) -> list[JsonObject]:
+    pool = findings.pool
+    episodes = pool.episode_of(matches.starts)
+    fingers = findings.robot.queries.fingers[matches.queries]
+    figures = _clips(findings.human, pool, episodes, pool.step_in_episode(matches.starts), cache_dir)
+    for at, figure in enumerate(figures):
+        figure["text"] = pool.instructions[episodes[at]]
+        figure["quality"] = _rounded(matches.quality[at])
+        figure["flow"] = _rounded(matches.flow_similarity[at])
+        figure["hands"] = _hands(pool.frames, matches.starts[at], fingers[at])
+    return figures
+
+
+def _rounded(score: float) -> float | None:
+    if np.isnan(score):
+        return None
+    return round(float(score), 2)
+
+
+def _shown_queries(findings: Findings) -> np.ndarray:
+    """Some whose matches were kept, and then some that have none."""
+    robot = findings.robot
+    matches = findings.matches
+    tasks = numbered(robot.episodes.tasks)[robot.queries.episodes]
+    best = matches.best_of_each_query(1)
+    best_first = best.queries[np.argsort(-best.quality, kind="stable")]
+    matched = _spread_over_tasks(best_first, tasks, MATCHED_SHOWN)
+    unmatched = _spread_over_tasks(np.flatnonzero(~findings.is_matched), tasks, UNMATCHED_SHOWN)
+    return np.concatenate([matched, unmatched])
 
 
 def _spread_over_tasks(queries: np.ndarray, tasks: np.ndarray, count: int) -> np.ndarray:
-    """From each task alike, and from its best to its worst, so that the page does not flatter."""
+    """From each task alike, and from its first query to its last, so that the page does not flatter."""
     if not len(queries):
         return queries
     present = np.unique(tasks[queries])
-    each = -(-count // len(present))
-    picked = np.concatenate(
-        [own[evenly(len(own), each)] for task in present[:count] for own in [queries[tasks[queries] == task]]]
-    )
-    return picked[np.argsort(place_in_group(tasks[picked], np.arange(len(picked))), kind="stable")][:count]
+    per_task = ceil(count / len(present))
+    by_task = []
+    for task in present[:count]:
+        of_task = queries[tasks[queries] == task]
+        by_task.append(of_task[evenly(len(of_task), per_task)])
+    picked = np.concatenate(by_task)
+    turns = place_in_group(tasks[picked], np.arange(len(picked)))
+    return picked[np.argsort(turns, kind="stable")][:count]
 
 
 def _clips(
-    corpus: Corpus | None, listing: Any, episodes: Sequence[int] | np.ndarray, steps: np.ndarray, mined: "Mined"
-) -> list[dict[str, Any]]:
-    names = [listing.names[episode] for episode in episodes]
-    frames = [
-        np.rint((step + MOMENTS) * listing.fps[e] / RATE).astype(int).clip(max=listing.lengths[e] - 1)
-        for e, step in zip(episodes, steps, strict=True)
-    ]
-    footages: list[Footage | None] = []
-    for name, rows in zip(names, frames, strict=True):
-        footage = next(corpus.footage({name: rows}))[1] if corpus else None
-        footages.append(None if isinstance(footage, LeftOut) else footage)
-    drawn = strips(footages, CLIP_HEIGHT, mined.cache_dir)
-    return [
-        {"name": name, "frame": int(rows[0]), "strip": strip}
-        for name, rows, strip in zip(names, frames, drawn, strict=True)
-    ]
+    corpus: Corpus | None,
+    listing: RobotEpisodes | Pool,
+    episodes: np.ndarray,
+    steps: np.ndarray,
+    cache_dir: Path | None,
+) -> list[JsonObject]:
+    """The name, first frame and pictures of the windows that start at these steps of these episodes."""
+    clips: list[JsonObject] = []
+    footages = []
+    for episode, step in zip(episodes, steps, strict=True):
+        name = listing.names[episode]
+        frames = frame_at_step(step + SHOWN_STEPS, listing.fps[episode]).clip(max=listing.lengths[episode] - 1)
+        clips.append({"name": name, "frame": int(frames[0])})
+        footages.append(_footage(corpus, name, frames))
+    for clip, strip in zip(clips, strips(footages, CLIP_HEIGHT, cache_dir), strict=True):
+        clip["strip"] = strip
+    return clips
 
 
-def _hands(frames: HandFrames, start: int, fingers: np.ndarray) -> list[Any]:
-    """For each active hand, (moments, wrist and tips, xyz) in millimetres, in the palm's first frame."""
+def _footage(corpus: Corpus | None, name: str, frames: np.ndarray) -> Footage | None:
+    if corpus is None:
+        return None
+    _, footage = next(corpus.footage({name: frames}))
+    if isinstance(footage, LeftOut):
+        return None
+    return footage
+
+
+def _hands(frames: HandFrames, start: int, fingers: np.ndarray) -> list[object]:
+    """For each active hand, (SHOWN_STEPS, wrist and tips, xyz) in millimetres, in the palm's first frame."""
     hands = []
-    for side in np.flatnonzero(fingers.any(1)).tolist():
-        window = frames.windows(side, np.array([start]))[0, MOMENTS] * UNITS
-        rotations, tips = rotation_matrices(window[:, QUATERNION]), window[:, TIPS].reshape(-1, 5, 3)[:, fingers[side]]
-        points = (
-            np.pad(tips, ((0, 0), (1, 0), (0, 0))) @ rotations.swapaxes(1, 2)
-            + (window[:, POSITION] - window[0, POSITION])[:, None]
-        )
-        hands.append(np.rint(1000 * points @ rotations[0]).astype(int).tolist())
+    for side in sides_of(fingers):
+        window = frames.windows(side, np.array([start]))[0, SHOWN_STEPS] * UNITS
+        rotations = rotation_matrices(window[:, QUATERNION])
+        tips = window[:, TIPS].reshape(-1, 5, 3)[:, fingers[side]]
+        wrist_and_tips = np.pad(tips, ((0, 0), (1, 0), (0, 0)))  # The wrist is the origin of the palm's frame.
+        wrist_path = window[:, POSITION] - window[0, POSITION]
+        in_body_axes = wrist_and_tips @ rotations.swapaxes(1, 2) + wrist_path[:, None]
+        millimetres = 1000 * in_body_axes @ rotations[0]
+        hands.append(np.rint(millimetres).astype(int).tolist())
     return hands

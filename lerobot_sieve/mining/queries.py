@@ -1,48 +1,72 @@
-"""The robot's windows."""
+"""A query is a window of a robot episode in which a hand does something. A pause must not drive a match."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lerobot_sieve.hands.tracks import Tracks
-from lerobot_sieve.mining.windows import ACTIVE, STEPS, HandFrames, is_seen_throughout, packed, summaries
+from lerobot_sieve.mining.sketches import ACTIVE, summarise
+from lerobot_sieve.mining.windows import STEPS, HandFrames, is_seen_throughout, packed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Queries:
-    """Only windows in which a hand does something: a pause must not drive a match."""
-
-    frames: HandFrames
-    starts: np.ndarray  # In `frames`.
-    episodes: np.ndarray
-    steps: np.ndarray  # Where each starts in its episode.
+    frames: HandFrames  # Of all the robot episodes.
+    starts: np.ndarray  # (queries,): in `frames`.
+    episodes: np.ndarray  # (queries,): the position of each one's robot episode.
+    steps: np.ndarray  # (queries,): where each starts in that episode.
     fingers: np.ndarray  # (queries, 2, 5): those of the hands that are active.
     sketches: np.ndarray  # (2, queries, SKETCH_WIDTH)
-    pauses: int
+    pauses: int  # The windows that made no query.
 
     def __len__(self) -> int:
         return len(self.starts)
 
-
-def queries_of(episodes: Iterable[Tracks], stride: int) -> Queries:
-    frames, parts, first, pauses = [], [], 0, 0
-    for number, tracks in enumerate(episodes):
-        frames.append(packed(tracks))
-        steps = np.arange(0, frames[-1].shape[1] - STEPS, stride)
-        activity, sketches = summaries(frames[-1], steps, is_seen_throughout(tracks.is_valid))
-        fingers = (activity.T == ACTIVE)[..., None] & tracks.fingers
-        moves = fingers.any(axis=(1, 2))
-        parts.append(
-            (
-                first + steps[moves],
-                np.full(moves.sum(), number),
-                steps[moves],
-                fingers[moves],
-                sketches[:, moves].swapaxes(0, 1),
-            )
+    def __getitem__(self, chosen: np.ndarray) -> "Queries":
+        return replace(
+            self,
+            starts=self.starts[chosen],
+            episodes=self.episodes[chosen],
+            steps=self.steps[chosen],
+            fingers=self.fingers[chosen],
+            sketches=self.sketches[:, chosen],
         )
-        first, pauses = first + frames[-1].shape[1], pauses + int((~moves).sum())
-    starts, numbers, steps, fingers, sketches = map(np.concatenate, zip(*parts, strict=True))
-    left, right = (np.concatenate([episode[side] for episode in frames]) for side in (0, 1))
-    return Queries(HandFrames((left, right)), starts, numbers, steps, fingers, sketches.swapaxes(0, 1), pauses)
+
+    @staticmethod
+    def joined(by_episode: list["Queries"]) -> "Queries":
+        """The queries of several robot episodes, from those of each."""
+        counts = [len(part) for part in by_episode]
+        first_frames = np.cumsum([0, *(len(part.frames) for part in by_episode)])
+        episodes = np.repeat(np.arange(len(by_episode)), counts)
+        steps = np.concatenate([part.steps for part in by_episode])
+        left = np.concatenate([part.frames.sides[0] for part in by_episode])
+        right = np.concatenate([part.frames.sides[1] for part in by_episode])
+        return Queries(
+            frames=HandFrames((left, right)),
+            starts=first_frames[episodes] + steps,
+            episodes=episodes,
+            steps=steps,
+            fingers=np.concatenate([part.fingers for part in by_episode]),
+            sketches=np.concatenate([part.sketches for part in by_episode], axis=1),
+            pauses=sum(part.pauses for part in by_episode),
+        )
+
+
+def queries_of(tracks: Tracks, stride: int) -> Queries:
+    """Of one robot episode, every `stride` steps. `tracks` must be at RATE."""
+    frames = packed(tracks)
+    steps = np.arange(0, frames.shape[1] - STEPS, stride)
+    summaries = summarise(frames, steps, is_seen_throughout(tracks.is_valid))
+    is_hand_active = summaries.activity.T == ACTIVE
+    fingers = is_hand_active[..., None] & tracks.fingers
+    is_query = fingers.any(axis=(1, 2))
+    every_window = Queries(
+        frames=HandFrames((frames[0], frames[1])),
+        starts=steps,
+        episodes=np.zeros_like(steps),
+        steps=steps,
+        fingers=fingers,
+        sketches=summaries.sketches,
+        pauses=int((~is_query).sum()),
+    )
+    return every_window[is_query]

@@ -1,10 +1,17 @@
 """The settings of `index` and `mine`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from lerobot_sieve.hands.settings import RobotSettings
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, setting
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,13 +22,30 @@ class IndexSettings(Running):
 
 @dataclass(frozen=True, kw_only=True)
 class MineSettings(Running):
+    # The SiMDex paper mined 4.7% of its pool. The other numbers have been checked only on generated hands, by
+    # benchmarks/mining_precision.py.
     keep: float = setting(0.05, "At most this fraction of the pool's windows.", within=(1e-12, 1))
     min_quality: float = setting(0.5, "Drop matches of lower quality. 0 drops none.", within=(0, 1))
     rerank: bool = setting(True, "Check the finalists by optical flow.")
-    stride: int = setting(15, "Steps, at 30 a second, from one robot query to the next.", within=(1, 1e6))
+    stride: int = setting(15, "Steps, at 30 a second, from one query to the next.", within=(1, 1e6))
     candidates: int = setting(100, "Human episodes recalled for each query.", within=(1, 2000))
     matches: int = setting(10, "Matches kept for each query, each from another episode.", within=(1, 2000))
     camera: str | None = setting(None, "The robot's head camera. Unset, found by name.")
     human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
     robot: RobotSettings = field(default_factory=RobotSettings)
+
+
+def suggesting_robot_settings(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Answer a keyword that belongs inside `robot`, such as `urdf` or `robot.urdf`, with the way to give it."""
+    robot_names = {spec.name for spec in fields(RobotSettings)}
+
+    @wraps(function)
+    def checked(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        for keyword in keywords:
+            name = keyword.rpartition(".")[2]
+            if name in robot_names:
+                raise SieveError(f"Unknown keyword {keyword!r}. Did you mean robot=RobotSettings({name}=...)?")
+        return function(*values, **keywords)
+
+    return checked

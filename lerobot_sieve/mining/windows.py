@@ -1,4 +1,8 @@
-"""Frames are stored once, in 16-bit fixed point, and a window is a view of 31 of them: 30 steps at 30 a second."""
+"""How hands are stored for mining.
+
+A window is 30 steps at 30 a second, which is 31 frames. Each frame is stored once, in 16-bit fixed point, and a
+window is known by its `start`: the position of its first frame among the frames of all episodes.
+"""
 
 from dataclasses import dataclass
 
@@ -8,103 +12,100 @@ from scipy.spatial.transform import Rotation
 
 from lerobot_sieve.hands.tracks import Tracks
 
-RATE, STEPS = 30, 30
-SPAN = STEPS + 1
-KEY_STRIDE = 4  # Every fourth window is searchable. Ranking then tries the ones between.
+RATE = 30  # Steps a second, as in the SiMDex paper.
+STEPS = 30  # In a window, as in the paper.
+SPAN = STEPS + 1  # Frames in a window.
+# Every fourth window is searchable, and ranking then tries the ones between. Stored pools depend on this value.
+KEY_STRIDE = 4
 
-# One frame of one hand. Lengths are those of a standard hand, and speeds are of the step to the next frame.
-TIPS, SPEED, TURN, POSITION, QUATERNION = slice(0, 15), 15, 16, slice(17, 20), slice(20, 24)
+# The channels of one frame of one hand. Lengths are those of a standard hand, and speeds are of the next step.
+TIPS = slice(0, 15)  # Five fingertips, in the palm's frame.
+SPEED = 15
+TURN = 16
+POSITION = slice(17, 20)  # Of the wrist, from where it is halfway through its episode.
+QUATERNION = slice(20, 24)  # Of the wrist, as x, y, z, w.
 CHANNELS = 24
-UNITS = np.repeat([2.0**-16, 2.0**-12, 2.0**-10, 2.0**-13, 2.0**-14], [15, 1, 1, 3, 4]).astype(np.float32)
 
-# What a hand does in a window. A window is at rest if its wrist and fingers all stay within these bounds.
-UNSEEN, AT_REST, ACTIVE = 0, 1, 2
-REST_METRES, REST_RADIANS, REST_TIP_METRES = 0.03, 0.25, 0.015
-MOMENTS = np.array([0, 10, 20, 30])
-SKETCH_WIDTH = 16
-SKETCH_UNITS = np.repeat([0.004, 0.03, 0.002], [9, 3, 4]).astype(np.float32)
+# What a stored 1 stands for in each channel.
+UNITS = np.zeros(CHANNELS, np.float32)
+UNITS[TIPS] = 2.0**-16  # Up to 0.5 m.
+UNITS[SPEED] = 2.0**-12  # Up to 8 m/s.
+UNITS[TURN] = 2.0**-10  # Up to 32 rad/s.
+UNITS[POSITION] = 2.0**-13  # Up to 4 m.
+UNITS[QUATERNION] = 2.0**-14
+LARGEST_STORED = np.iinfo(np.int16).max
+NO_ROTATION = [0, 0, 0, 1]
 
 
 @dataclass(frozen=True)
 class HandFrames:
-    """Episodes end to end."""
+    """The frames of many episodes, end to end."""
 
-    sides: tuple[np.ndarray, np.ndarray]  # (frames, CHANNELS) each.
+    sides: tuple[np.ndarray, np.ndarray]  # The left hand's and the right's: (frames, CHANNELS) each.
+
+    def __len__(self) -> int:
+        return len(self.sides[0])
 
     def windows(self, side: int, starts: np.ndarray) -> np.ndarray:
         """(*starts.shape, SPAN, CHANNELS), still in UNITS."""
-        runs = sliding_window_view(np.asarray(self.sides[side]).reshape(-1), SPAN * CHANNELS)[::CHANNELS]
-        return runs[starts].reshape(*starts.shape, SPAN, CHANNELS)
+        values = np.asarray(self.sides[side]).reshape(-1)
+        every_window = sliding_window_view(values, SPAN * CHANNELS)[::CHANNELS]
+        return every_window[starts].reshape(*starts.shape, SPAN, CHANNELS)
 
     def poses(self, starts: np.ndarray, fingers: np.ndarray) -> np.ndarray:
-        """The first frame's fingertips, L2-normalised. `fingers` is (2, 5): those that count."""
-        parts = [
-            np.take(self.sides[side], starts, axis=0)[:, TIPS][:, np.repeat(used, 3)]
-            for side, used in enumerate(fingers)
-            if used.any()
-        ]
-        poses = np.concatenate(parts, axis=1, dtype=np.float32)
-        return poses / np.sqrt(np.einsum("ij,ij->i", poses, poses)).clip(1e-9)[:, None]
+        """The fingertips in each window's first frame, as a unit vector. `fingers` is (2, 5): those that count."""
+        by_hand = []
+        for side in sides_of(fingers):
+            tips = np.take(self.sides[side], starts, axis=0)[:, TIPS]
+            by_hand.append(tips[:, np.repeat(fingers[side], 3)])
+        poses = np.concatenate(by_hand, axis=1, dtype=np.float32)
+        lengths = np.sqrt(np.einsum("ij,ij->i", poses, poses))
+        return poses / lengths.clip(1e-9)[:, None]
+
+
+def sides_of(fingers: np.ndarray) -> list[int]:
+    """The hands that have any of these (2, 5) fingers: 0 for the left, and 1 for the right."""
+    return np.flatnonzero(fingers.any(1)).tolist()
+
+
+def frame_at_step(steps: np.ndarray, fps: float | np.ndarray) -> np.ndarray:
+    """The nearest frame of a recording at `fps` to each step."""
+    return np.rint(steps * fps / RATE).astype(np.int64)
 
 
 def packed(tracks: Tracks) -> np.ndarray:
-    """(2, frames, CHANNELS) in int16. `tracks` are at RATE."""
+    """(2, frames, CHANNELS) in int16. `tracks` must be at RATE."""
     count = len(tracks.positions)
     positions = (tracks.positions - tracks.positions[count // 2]) / tracks.sizes[:, None]
-    quaternions = (
-        Rotation.from_matrix(tracks.rotations.reshape(-1, 3, 3), assume_valid=True).as_quat().reshape(count, 2, 4)
-    )
+    rotations = Rotation.from_matrix(tracks.rotations.reshape(-1, 3, 3), assume_valid=True)
+    quaternions = rotations.as_quat().reshape(count, 2, 4)
+    step_lengths = np.sqrt(np.square(positions[1:] - positions[:-1]).sum(2))
+    half_angle_cosines = np.abs((quaternions[1:] * quaternions[:-1]).sum(2))
+    step_angles = 2 * np.arccos(half_angle_cosines.clip(max=1))
+
     values = np.zeros((count, 2, CHANNELS), np.float32)
-    values[..., TIPS], values[..., POSITION], values[..., QUATERNION] = (
-        tracks.tips.reshape(count, 2, -1),
-        positions,
-        quaternions,
-    )
-    values[:-1, :, SPEED] = RATE * np.sqrt(np.square(positions[1:] - positions[:-1]).sum(2))
-    values[:-1, :, TURN] = RATE * 2 * np.arccos(np.abs((quaternions[1:] * quaternions[:-1]).sum(2)).clip(max=1))
+    values[..., TIPS] = tracks.tips.reshape(count, 2, -1)
+    values[:-1, :, SPEED] = RATE * step_lengths
+    values[:-1, :, TURN] = RATE * step_angles
+    values[..., POSITION] = positions
+    values[..., QUATERNION] = quaternions
     values[np.isnan(values)] = 0  # Absent fingers, which every comparison masks.
-    return np.rint(values / UNITS).clip(-32767, 32767).astype(np.int16).transpose(1, 0, 2)
+    stored = np.rint(values / UNITS).clip(-LARGEST_STORED, LARGEST_STORED)
+    return stored.astype(np.int16).transpose(1, 0, 2)
 
 
 def is_seen_throughout(is_valid: np.ndarray) -> np.ndarray:
-    """(frames, 2) to whether a whole window starts at each frame, (frames, 2)."""
-    gaps = np.vstack([np.zeros((1, 2), int), np.cumsum(~is_valid, axis=0)])
-    whole = np.zeros_like(is_valid)
-    whole[: max(len(is_valid) - STEPS, 0)] = gaps[SPAN:] == gaps[:-SPAN]
-    return whole
+    """(frames, 2): whether a window starts at the frame in which every frame of that hand is valid."""
+    invalid_before = np.vstack([np.zeros((1, 2), int), np.cumsum(~is_valid, axis=0)])
+    window_count = max(len(is_valid) - STEPS, 0)
+    is_seen = np.zeros_like(is_valid)
+    is_seen[:window_count] = invalid_before[SPAN:] == invalid_before[:-SPAN]
+    return is_seen
 
 
 def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) from (..., 4) of any length. One of zeros stands for no rotation."""
     flat = quaternions.reshape(-1, 4)
-    return (
-        Rotation.from_quat(np.where(flat.any(1, keepdims=True), flat, [0, 0, 0, 1]))
-        .as_matrix()
-        .reshape(*quaternions.shape[:-1], 3, 3)
-    )
-
-
-def summaries(frames: np.ndarray, starts: np.ndarray, is_seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For windows of one episode, from four moments of each: what each hand does (2, windows), and a sketch of it.
-
-    A sketch is the wrist's path and turn, and how far the thumb is from the index finger. It is small enough to
-    scan for every window of a recalled episode.
-    """
-    moments = frames[:, (starts[:, None] + MOMENTS).clip(max=frames.shape[1] - 1)] * UNITS
-    rotations = rotation_matrices(moments[:, :, 0, QUATERNION])
-    path = (moments[:, :, 1:, POSITION] - moments[:, :, :1, POSITION]) @ rotations
-    first, later = moments[:, :, :1, QUATERNION], moments[:, :, 1:, QUATERNION]
-    alignment = (first * later).sum(3)
-    # Twice the vector part of the relative quaternion, which is the rotation vector for all but large turns.
-    a, b = first[:, :, 0], later[:, :, -1] * np.where(alignment[..., -1:] < 0, -1, 1)
-    turn = 2 * (a[..., 3:] * b[..., :3] - b[..., 3:] * a[..., :3] - np.cross(a[..., :3], b[..., :3]))
-    tips = moments[..., TIPS].reshape(*moments.shape[:3], 5, 3)
-    pinch = np.sqrt(np.square(tips[..., 0, :] - tips[..., 1, :]).sum(-1))
-    is_active = (
-        (np.square(path).sum(3).max(2) > REST_METRES**2)
-        | (np.abs(alignment).min(2) < np.cos(REST_RADIANS / 2))
-        | (np.square(tips[:, :, 1:] - tips[:, :, :1]).sum(4).max(axis=(2, 3)) > REST_TIP_METRES**2)
-    )
-    sketches = np.concatenate([path.reshape(2, len(starts), 9), turn, pinch], axis=2) / SKETCH_UNITS
-    return (is_seen[starts].T * (AT_REST + is_active)).astype(np.uint8), np.rint(sketches).clip(-127, 127).astype(
-        np.int8
-    )
+    usable = np.where(flat.any(1, keepdims=True), flat, NO_ROTATION)
+    matrices = Rotation.from_quat(usable).as_matrix()
+    return matrices.reshape(*quaternions.shape[:-1], 3, 3)

@@ -1,27 +1,39 @@
-"""From mined windows to clips, and from clips to the weights by which training draws frames."""
+"""The arithmetic of clips: which frames they take, the quality of each frame, and how often training draws it."""
 
 import numpy as np
 
+LEAST_QUALITY = 1e-6  # --min_quality=0 lets in windows of weight 0, and a clip of only those must still be drawable.
+
 
 def merged_clips(starts: np.ndarray, ends: np.ndarray, is_usable: np.ndarray, chunk_size: int) -> np.ndarray:
-    """(clips, 2): ranges of usable frames that cover one episode's windows, and each hold a whole chunk."""
-    stretches = _runs_of(is_usable)
+    """(clips, 2): ranges [start, end) of usable frames that cover one episode's windows, and each hold a whole chunk.
+
+    A window that is too short grows at its end, or else at its start. Windows that then touch become one clip.
+    """
     is_taken = np.zeros_like(is_usable)
-    for first, last in stretches[np.diff(stretches, axis=1)[:, 0] >= chunk_size]:
-        for start, end in zip(starts.clip(first, last), ends.clip(first, last), strict=True):
+    for usable_start, usable_end in _runs_of(is_usable):
+        if usable_end - usable_start < chunk_size:
+            continue
+        starts_inside = starts.clip(usable_start, usable_end)
+        ends_inside = ends.clip(usable_start, usable_end)
+        for start, end in zip(starts_inside, ends_inside, strict=True):
             if start < end:
-                is_taken[min(start, last - chunk_size) : min(max(end, start + chunk_size), last)] = True
+                grown_start = min(start, usable_end - chunk_size)
+                grown_end = min(max(end, start + chunk_size), usable_end)
+                is_taken[grown_start:grown_end] = True
     return _runs_of(is_taken)
 
 
 def frame_quality(starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, clip: np.ndarray) -> np.ndarray:
-    """The weight of the best window that each frame lies in. A frame added to fill a chunk gets the least."""
-    quality = np.zeros(clip[1] - clip[0], np.float32)
-    for start, end, weight in zip(
-        (starts - clip[0]).clip(0), (ends - clip[0]).clip(0), weights.clip(1e-6), strict=True
-    ):
-        np.maximum(quality[start:end], weight, out=quality[start:end])
-    return np.where(quality > 0, quality, quality[quality > 0].min())
+    """For each frame of a clip, the weight of the best window that it lies in. One in no window gets the least."""
+    clip_start, clip_end = clip
+    starts_in_clip = (starts - clip_start).clip(0)
+    ends_in_clip = (ends - clip_start).clip(0)
+    quality = np.zeros(clip_end - clip_start, np.float32)
+    for start, end, weight in zip(starts_in_clip, ends_in_clip, weights.clip(LEAST_QUALITY), strict=True):
+        quality[start:end] = np.maximum(quality[start:end], weight)
+    is_in_a_window = quality > 0
+    return np.where(is_in_a_window, quality, quality[is_in_a_window].min())
 
 
 def draw_weights(
@@ -30,12 +42,25 @@ def draw_weights(
     """For each row, averaging 1. `frames_left` counts the row itself and those after it in its episode.
 
     Humans get `human_share` of the draws, in proportion to quality, and none where a chunk would run off the clip.
+    If only one kind can be drawn, it gets them all.
     """
-    human = np.where(is_human & (frames_left >= chunk_size), quality, 0).astype(float)
+    starts_a_chunk = frames_left >= chunk_size
+    human = np.where(is_human & starts_a_chunk, quality, 0).astype(float)
     robot = np.where(is_human, 0, quality).astype(float)
-    share = human_share if human.any() and robot.any() else float(human.any())
-    return len(quality) * (share * human / (human.sum() or 1) + (1 - share) * robot / (robot.sum() or 1))
+    if not human.any():
+        human_share = 0.0
+    elif not robot.any():
+        human_share = 1.0
+    return len(quality) * (_summing_to(human_share, human) + _summing_to(1 - human_share, robot))
+
+
+def _summing_to(total: float, weights: np.ndarray) -> np.ndarray:
+    if not weights.any():
+        return weights
+    return total * weights / weights.sum()
 
 
 def _runs_of(mask: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    """(runs, 2): the [start, end) of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges.reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""What a human clip shows in each of the robot's cameras: its footage in the head camera, and black in the others."""
+"""Encode pictures as one of the robot's cameras has them, whether as video or as images in the rows."""
 
 import io
 from collections.abc import Iterator
@@ -14,8 +14,10 @@ from lerobot_sieve.dataset.columns import IMAGE_TYPE
 from lerobot_sieve.video.clip import Clip
 from lerobot_sieve.video.encode import ANY_PLAYER_PIXELS, encode_pictures
 
+MODES_OF_32_BITS = ("F", "I")  # As Pillow names them. PNG holds at most 16 bits a value.
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class VideoCamera:
     """Human clips get the codec and the pixel format of the robot's, or lerobot could not merge the files."""
 
@@ -27,42 +29,50 @@ class VideoCamera:
 
     @staticmethod
     def like(clip: Clip, fps: float) -> "VideoCamera":
-        pixel_format = clip.pixel_format or ANY_PLAYER_PIXELS
-        return VideoCamera(clip.stream.height, clip.stream.width, fps, clip.codec, pixel_format)
+        return VideoCamera(
+            height=clip.stream.height,
+            width=clip.stream.width,
+            fps=fps,
+            codec=clip.codec,
+            pixel_format=clip.pixel_format or ANY_PLAYER_PIXELS,
+        )
 
     def showing(self, pictures: Iterator[np.ndarray]) -> Clip:
         return encode_pictures(pictures, self.fps, self.codec, self.pixel_format)
 
     def blank(self, count: int) -> Clip:
-        return self.showing(repeat(np.zeros((self.height, self.width, 3), np.uint8), count))
+        black = np.zeros((self.height, self.width, 3), np.uint8)
+        return self.showing(repeat(black, count))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ImageCamera:
     """Human images get the channels and the bit depth of the robot's, or a batch of both could not be stacked."""
 
     height: int
     width: int
-    mode: str
+    mode: str  # Pillow's.
 
     @staticmethod
     def like(images: pa.Array) -> "ImageCamera":
-        image = Image.open(io.BytesIO(images[0]["bytes"].as_py()))
-        return ImageCamera(image.height, image.width, image.mode)
+        encoded = images[0]["bytes"].as_py()
+        image = Image.open(io.BytesIO(encoded))
+        return ImageCamera(height=image.height, width=image.width, mode=image.mode)
 
     def showing(self, pictures: Iterator[np.ndarray]) -> pa.Array:
-        return _column([self._encoded(Image.fromarray(picture).convert(self.mode)) for picture in pictures])
+        images = (Image.fromarray(picture).convert(self.mode) for picture in pictures)
+        return _column([self._encoded(image) for image in images])
 
     def blank(self, count: int) -> pa.Array:
-        return _column([self._blank_image] * count)
+        return _column([self._black_image] * count)
 
     @cached_property
-    def _blank_image(self) -> bytes:
+    def _black_image(self) -> bytes:
         return self._encoded(Image.new(self.mode, (self.width, self.height)))
 
     def _encoded(self, image: Image.Image) -> bytes:
         file = io.BytesIO()
-        if self.mode in ("F", "I"):  # PNG holds at most 16 bits a value.
+        if self.mode in MODES_OF_32_BITS:
             image.save(file, "TIFF", compression="tiff_adobe_deflate")
         else:
             image.save(file, "PNG", compress_level=1)

@@ -1,51 +1,65 @@
-"""`mix`: one dataset of a robot's episodes and the clips mined for it."""
+"""`mix`: one dataset of a robot's episodes and the clips mined for it.
 
-import shutil
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+1. The manifest's windows.parquet names the human episodes, and the windows in each (mined_episodes.py).
+2. The robot's episodes are checked, and given the values that humans have too (robot.py).
+3. Each human episode's windows merge into clips, with those same values (human_clips.py).
+4. Episodes and clips are weighted and interleaved (plan.py), and written with one set of columns (writing.py).
+5. The mix records how it was made, and keeps a copy of the manifest that can be published (manifest.py).
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import pyarrow.parquet as pq
 
 from lerobot_sieve.dataset.checksums import write_checksums
-from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.mix_columns import IS_HUMAN
-from lerobot_sieve.dataset.reading.opening import HubId, Source, open_store, refuse_broken
+from lerobot_sieve.dataset.reading.opening import Source
 from lerobot_sieve.dataset.recipes import (
     DATASET_RECIPE,
     MANIFEST_FOLDER,
-    Recipe,
-    make_recipe,
-    read_recipe,
+    MixChoices,
+    MixRecipe,
+    StoredJointOrder,
+    recipe_header,
     write_recipe,
 )
 from lerobot_sieve.dataset.settings import FORMATS
-from lerobot_sieve.dataset.stores.folder import Store
-from lerobot_sieve.hands.corpora import DatasetCorpus, open_corpus
+from lerobot_sieve.hands.corpora import DatasetCorpus
 from lerobot_sieve.hands.joint_order import preset_order
-from lerobot_sieve.hands.kinematics import Kinematics, joint_columns
-from lerobot_sieve.mining.manifests import ROBOT_PRESET, ROBOT_URDF, human_corpus, read_robot
-from lerobot_sieve.mixing.human_clips import human_clips, licence_of_clips, mined_episodes, refuse_changed
-from lerobot_sieve.mixing.robot import robot_side
-from lerobot_sieve.mixing.settings import MIX_DEFAULTS, MixSettings
-from lerobot_sieve.mixing.writing import HumanClip, Mixture, write_mixture
+from lerobot_sieve.mining.manifests import kinematics_of, read_robot
+from lerobot_sieve.mining.robot import open_robot
+from lerobot_sieve.mixing.human_clips import human_clips
+from lerobot_sieve.mixing.manifest import Manifest, open_manifest
+from lerobot_sieve.mixing.mined_episodes import provenance_of_clips, read_mined_episodes, refuse_changed
+from lerobot_sieve.mixing.robot import read_robot_side
+from lerobot_sieve.mixing.settings import MIX_DEFAULTS, MixSettings, MixValues
+from lerobot_sieve.mixing.writing import Mixture, write_mixture
 from lerobot_sieve.support.atomic import staged
-from lerobot_sieve.support.errors import SieveError, unknown_name
+from lerobot_sieve.support.errors import SieveError, suggesting_keywords, unknown_name
 from lerobot_sieve.support.progress import say
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Mixed:
+    """What `mix` wrote.
+
+    Attributes:
+        folder: The new dataset's folder.
+        robot_episodes: The number of the robot's episodes in it.
+        robot_frames: The number of their frames.
+        human_clips: The number of human clips, each of which is an episode.
+        human_frames: The number of their frames, at the robot's rate.
+        settings: A dict of the `human_share`, `chunk_size` and `layout` that were used.
+    """
+
     folder: Path
     robot_episodes: int
     robot_frames: int
     human_clips: int
     human_frames: int
-    settings: dict[str, Any]
+    settings: MixValues
 
 
+@suggesting_keywords
 def mix(
     source: Source,
     mined: str | Path,
@@ -53,108 +67,105 @@ def mix(
     *,
     revision: str | None = None,
     format: str = "v3.0",
-    **settings: Any,
+    human_share: float | None = None,
+    chunk_size: int | None = None,
+    layout: str | None = None,
+    human_root: Path | None = None,
+    skip_broken: bool = False,
+    cache_dir: Path | None = None,
 ) -> Mixed:
-    """`mined` is a folder made by `mine`, or a published manifest as OWNER/NAME[@REVISION].
+    """Write a robot's episodes and the human clips mined for it as one weighted LeRobot dataset.
 
-    `settings` are the fields of MixSettings.
+    If `mined` is a published manifest, then `human_share`, `chunk_size` and `layout` default to what it was mixed
+    with. Values are converted as flags are, so a path may be given as text.
+
+    Args:
+        source: The robot's episodes: a folder, a Hub id, a LeRobotDataset or a datasets.Dataset.
+        mined: A folder made by `mine`, or a published manifest as OWNER/NAME[@REVISION].
+        new_root: A new or empty folder for the mix.
+        revision: A branch, tag or commit, if `source` is on the Hub.
+        format: "v3.0", or "v2.1" for openpi and Isaac-GR00T.
+        human_share: The share of training's draws that go to human frames. With None, 0.5.
+        chunk_size: Each human clip holds an action chunk of this many frames. With None, 30.
+        layout: "shared" has only the values that humans have too, and is the default. "joined" appends the robot's
+            own, and needs a trainer that applies masks.
+        human_root: Your copy of the human data. With None, it is sought where it was when indexed.
+        skip_broken: Go on without robot episodes whose files are broken, or whose values are not finite.
+        cache_dir: The folder for what is learnt of video files. With None, $HF_HOME/lerobot-sieve.
+
+    Returns:
+        Where the mix is, how much of each kind it holds, and the settings that were used.
+
+    Raises:
+        SieveError: If a setting is not valid, a robot episode is broken, nothing was mined, or the human data is not
+            what was mined. Nothing is written then.
     """
-    asked = MixSettings(**settings)
+    asked = MixSettings(
+        human_share=human_share,
+        chunk_size=chunk_size,
+        layout=layout,
+        human_root=human_root,
+        skip_broken=skip_broken,
+        cache_dir=cache_dir,
+    )
     if format not in FORMATS:
         raise unknown_name("--format", format, FORMATS)
-    manifest = _open_manifest(mined)
-    manifest.fetch(manifest.names)
-    mining = read_recipe(
-        manifest.root / "recipe.json", ("mined",), "--mined must be a folder made by `lerobot-sieve mine`."
+    manifest = open_manifest(mined)
+    values = asked.values_or(manifest.recipe.get("mix", MIX_DEFAULTS))
+    settings = replace(asked, **values)  # This checks a published manifest's values too.
+    mined_episodes = read_mined_episodes(manifest.store)
+    human = manifest.human_data(settings.human_root).open()
+    robot_corpus = _open_robot_as_mined(source, revision, manifest)
+
+    sources = [*robot_corpus.folders, *human.folders, manifest.store.root]
+    with staged(Path(new_root), sources, "--new_root") as folder:
+        robot = read_robot_side(robot_corpus, settings)
+        refuse_changed(human, mined_episodes)
+        human_provenance = provenance_of_clips(human, mined_episodes, manifest.recipe["human"])
+        joint_order = _joint_order(robot_corpus, manifest)
+        clips = human_clips(human, mined_episodes, robot, values["chunk_size"])
+        schema = write_mixture(folder, Mixture(robot=robot, human=human, clips=clips), values, format)
+
+        recipe = MixRecipe(
+            **recipe_header("mix", settings, robot_corpus.provenance()),
+            human=human_provenance,
+            format=format,
+            shared_widths=schema.shared_widths,
+            fingers=robot.fingers.tolist(),
+        )
+        if joint_order is not None:
+            recipe["joint_order"] = joint_order
+        write_recipe(folder / DATASET_RECIPE, recipe)
+        manifest.write_copy(folder / MANIFEST_FOLDER, human_provenance, MixChoices(**values, format=format))
+        write_checksums(folder)
+
+    return Mixed(
+        folder=Path(new_root).expanduser(),
+        robot_episodes=len(robot.dataset.episodes),
+        robot_frames=sum(episode.length for episode in robot.dataset.episodes),
+        human_clips=len(clips),
+        human_frames=sum(len(clip.frames) for clip in clips),
+        settings=values,
     )
-    values = _mixing_values(asked, mining)
-    chosen = replace(asked, **values)
-    episodes = mined_episodes(manifest)
-    manifest_folder = None if manifest.is_remote else manifest.root
-    human = human_corpus(chosen.human_root, manifest_folder, mining["human"], mining["human"]["camera"])
-    kinematics = partial(joint_columns, settings=read_robot(manifest, ""))
-    robot = open_corpus(source, revision, mining["settings"]["camera"], kinematics)
-    if not isinstance(robot, DatasetCorpus) or human is None:
+
+
+def _open_robot_as_mined(source: Source, revision: str | None, manifest: Manifest) -> DatasetCorpus:
+    """With the head camera and the geometry that `mine` was given."""
+    geometry = read_robot(manifest.store, prefix="")
+    robot = open_robot(source, revision, manifest.recipe["settings"]["camera"], geometry)
+    if not isinstance(robot, DatasetCorpus):
         raise SieveError("A mix needs the robot's episodes as a LeRobot dataset. Point --root at one.")
     if IS_HUMAN in robot.dataset.features:
         raise SieveError("This is a mix already. Point --root at the robot's own dataset.")
-
-    with staged(Path(new_root), [*robot.folders, *human.folders, manifest.root], "--new_root") as folder:
-        side = robot_side(robot)
-        dataset = side.dataset
-        refuse_broken(dataset, chosen.skip_broken)
-        refuse_changed(human, episodes)
-        human_source = mining["human"] | {"licence": licence_of_clips(human, episodes, mining["human"]["licence"])}
-        joint_entries = _joint_entries(robot, mining)
-        clips = _filed(human_clips(human, episodes, dataset.fps, side.fingers, values["chunk_size"]), dataset)
-        if not clips:
-            raise SieveError(
-                f"No mined clip shows all the robot's hands for {chosen.chunk_size} frames. Lower --chunk_size."
-            )
-        mixture = Mixture(dataset, side.shared, human, clips, robot.camera, side.fingers)
-        schema = write_mixture(folder, mixture, values, format)
-        recipe = make_recipe(
-            "mix",
-            chosen,
-            source=robot.provenance(),
-            human=human_source,
-            format=format,
-            shared_widths=schema.shared_widths,
-            fingers=side.fingers,
-            **joint_entries,
-        )
-        write_recipe(folder / DATASET_RECIPE, recipe)
-        manifest_recipe = mining | {"human": human_source, "mix": values | {"format": format}}
-        _keep_manifest(manifest, folder / MANIFEST_FOLDER, manifest_recipe)
-        write_checksums(folder)
-    robot_frames = sum(episode.length for episode in dataset.episodes)
-    human_frames = sum(len(clip.frames) for clip in clips)
-    return Mixed(Path(new_root).expanduser(), len(dataset.episodes), robot_frames, len(clips), human_frames, values)
+    return robot
 
 
-def _open_manifest(mined: str | Path) -> Store:
-    repo_id, _, revision = str(mined).partition("@")
-    is_pinned = revision and isinstance(mined, str) and not Path(mined).exists()
-    return open_store(HubId(repo_id), revision) if is_pinned else open_store(mined)
-
-
-def _mixing_values(asked: MixSettings, mining: Recipe) -> Recipe:
-    """Each as it was asked for, or else as a published manifest has it, or else its default."""
-    fallbacks = mining.get("mix", MIX_DEFAULTS)
-    values = {}
-    for name in MIX_DEFAULTS:
-        given = getattr(asked, name)
-        values[name] = fallbacks[name] if given is None else given
-    return values
-
-
-def _joint_entries(robot: DatasetCorpus, mining: Recipe) -> Recipe:
+def _joint_order(robot: DatasetCorpus, manifest: Manifest) -> StoredJointOrder | None:
     """What RobotAdapter needs in order to read a live state as the mix's rows were read."""
-    kinematics = robot.hands.landmarks
-    if not isinstance(kinematics, Kinematics):
-        return {}
-    if mining["format_version"] == 1 and kinematics.order != preset_order(kinematics.robot):
+    kinematics = kinematics_of(robot)
+    if kinematics is None:
+        return None
+    order = kinematics.order
+    if manifest.recipe["format_version"] == 1 and order != preset_order(kinematics.robot):
         say("This manifest was mined with the joints read by position, which their names contradict. Mine again.")
-    return {"joint_order": asdict(kinematics.order)}
-
-
-def _filed(clips: Iterable[HumanClip], dataset: Dataset) -> list[HumanClip]:
-    """A clip that matched a task which this dataset lacks goes under its first."""
-    tasks = {episode.task for episode in dataset.episodes}
-    filed = []
-    for clip in clips:
-        if clip.robot_task not in tasks:
-            clip = replace(clip, robot_task=dataset.episodes[0].task)
-        filed.append(clip)
-    return filed
-
-
-def _keep_manifest(manifest: Store, folder: Path, recipe: dict[str, Any]) -> None:
-    """References, scores and weights, with nothing of the human data itself. This is what can always be published."""
-    write_recipe(folder / "recipe.json", recipe)
-    for name in {"windows.parquet", "matches.parquet"} & manifest.names:
-        pq.write_table(
-            manifest.table(name, [c for c in manifest.schema(name).names if c != "instruction"]), folder / name
-        )
-    for name in {ROBOT_PRESET, ROBOT_URDF} & manifest.names:
-        shutil.copyfile(manifest.path(name), folder / name)
+    return StoredJointOrder(width=order.width, positions=order.positions)

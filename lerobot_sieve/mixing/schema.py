@@ -1,158 +1,168 @@
-"""The columns of a mix, and how a robot's row and a human's each fill them."""
+"""The columns of a mix. rows.py fills them.
+
+    the robot's cameras                      as they were
+    action, observation.state                the shared values; in the joined layout, then the robot's own
+    sieve.robot_action, sieve.robot_state    the robot's own values
+    sieve.action_mask, sieve.state_mask      which values are real; only in the joined layout
+    the robot's other columns                most as sieve.robot.<name>
+    sieve.camera_mask                        which cameras show something real
+    sieve.is_human, sieve.weight, sieve.quality
+
+Wherever only a robot has a value, a human's row has a placeholder.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from lerobot_sieve.dataset.columns import STANDARD_COLUMNS, empty_values
-from lerobot_sieve.dataset.features import (
-    MAX_MOTION_WIDTH,
-    Feature,
-    Features,
-    camera_keys,
-    motion_columns,
-)
+from lerobot_sieve.dataset.columns import STANDARD_COLUMNS
+from lerobot_sieve.dataset.features import MAX_MOTION_WIDTH, Feature, Features, camera_keys, motion_columns
 from lerobot_sieve.dataset.language import LANGUAGE_COLUMNS
 from lerobot_sieve.dataset.mix_columns import ACTION, CAMERA_MASK, IS_HUMAN, MASKS, OWN, QUALITY, STATE, WEIGHT
 from lerobot_sieve.hands.shared_values import action_groups, state_groups
+from lerobot_sieve.support.json_types import JsonObject
 
-Columns = dict[str, np.ndarray | pa.Array]
+KEPT_PREFIXES = ("sieve.", "annotation.", *LANGUAGE_COLUMNS)
 
 
-@dataclass(frozen=True)
-class MixSchema:
-    robot: Features
-    robot_modality: dict[str, Any]
-    head_camera: str | None
-    fingers: np.ndarray
-    is_joined: bool
-    task_columns: list[str]  # Those of the robot's that point into the task list.
+@dataclass(frozen=True, kw_only=True)
+class MotionColumn:
+    """The mix's action or its state."""
+
+    key: str  # ACTION or STATE.
+    shared_groups: dict[str, list[str]]  # The names of the shared values, by the part of a hand that they are of.
+    own: Features  # The robot's columns that together make its own values. There may be none.
+
+    @property
+    def shared_names(self) -> list[str]:
+        names = []
+        for group in self.shared_groups.values():
+            names += group
+        return names
 
     @cached_property
-    def own_columns(self) -> dict[str, list[str]]:
-        """The robot's columns that make up its own action, and its own state."""
-        found = dict(zip((STATE, ACTION), motion_columns(self.robot, self.robot_modality), strict=True))
-        chosen = {key: [key] if key in found[key] else found[key] for key in (ACTION, STATE)}
-        return {
-            key: names
-            for key, names in chosen.items()
-            if 0 < sum(self.robot[n].width for n in names) <= MAX_MOTION_WIDTH
-        }
+    def own_names(self) -> list[str]:
+        names = []
+        for column, feature in self.own.items():
+            by_position = [f"{column}_{position}" for position in range(feature.width)]
+            names += feature.value_names or by_position
+        return names
+
+    @cached_property
+    def own_dtype(self) -> str:
+        """The narrowest that holds them all, and at least float32."""
+        dtypes = [feature.dtype for feature in self.own.values()]
+        return np.result_type(*dtypes, "float32").name
+
+    def features(self, is_joined: bool) -> Features:
+        names = self.shared_names
+        if is_joined:
+            names = names + self.own_names
+        features = {self.key: _vector("float32", names)}
+        if self.own:
+            features[OWN[self.key]] = _vector(self.own_dtype, self.own_names)
+        if is_joined:
+            features[MASKS[self.key]] = _vector("bool", names)
+        return features
+
+    def group_ranges(self) -> JsonObject:
+        """Where each group of shared values lies, as modality.json gives it."""
+        ranges = {}
+        start = 0
+        for group, names in self.shared_groups.items():
+            ranges[group] = {"start": start, "end": start + len(names)}
+            start += len(names)
+        return ranges
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixSchema:
+    robot: Features
+    robot_modality: JsonObject
+    task_columns: list[str]  # Those of the robot's that point into the task list.
+    head_camera: str | None
+    fingers: np.ndarray  # (2, 5): those that the robot has.
+    is_joined: bool
+
+    @cached_property
+    def cameras(self) -> list[str]:
+        return camera_keys(self.robot)
+
+    @cached_property
+    def action(self) -> MotionColumn:
+        _, actions = motion_columns(self.robot, self.robot_modality)
+        return MotionColumn(key=ACTION, shared_groups=action_groups(self.fingers), own=self._own(ACTION, actions))
+
+    @cached_property
+    def state(self) -> MotionColumn:
+        states, _ = motion_columns(self.robot, self.robot_modality)
+        return MotionColumn(key=STATE, shared_groups=state_groups(self.fingers), own=self._own(STATE, states))
 
     @cached_property
     def renamed(self) -> dict[str, str]:
-        """The robot's other columns. A trainer would take a name that starts with action or observation for its own."""
-        taken = {*camera_keys(self.robot), *(name for names in self.own_columns.values() for name in names)}
-        taken.update(STANDARD_COLUMNS)
-        keeps_name = ("sieve.", "annotation.", *LANGUAGE_COLUMNS)
-        return {
-            name: name if name.startswith(keeps_name) else f"sieve.robot.{name}"
-            for name in self.robot
-            if name not in taken
-        }
+        """The mix's name for each of the robot's other columns.
 
-    @cached_property
-    def groups(self) -> dict[str, dict[str, list[str]]]:
-        return {ACTION: action_groups(self.fingers), STATE: state_groups(self.fingers)}
-
-    @cached_property
-    def shared_widths(self) -> dict[str, int]:
-        return {key: sum(map(len, groups.values())) for key, groups in self.groups.items()}
+        A trainer would take a column whose name starts with action or observation for its own.
+        """
+        placed = {*STANDARD_COLUMNS, *self.cameras, *self.action.own, *self.state.own}
+        return {name: _name_in_mix(name) for name in self.robot if name not in placed}
 
     @cached_property
     def features(self) -> Features:
-        features = {key: self.robot[key] for key in camera_keys(self.robot)}
-        for key, groups in self.groups.items():
-            names, own = [name for group in groups.values() for name in group], self._own_names(key)
-            features[key] = _vector("float32", names + own * self.is_joined)
-            if own:
-                features[OWN[key]] = _vector(
-                    np.result_type(*(self.robot[n].dtype for n in self.own_columns[key]), "float32").name, own
-                )
-            if self.is_joined:
-                features[MASKS[key]] = _vector("bool", names + own)
-        features |= {new: self.robot[old] for old, new in self.renamed.items()}
-        features |= {CAMERA_MASK: _vector("bool", cameras)} if (cameras := camera_keys(self.robot)) else {}
-        scalars = {IS_HUMAN: "bool", WEIGHT: "float32", QUALITY: "float32"}
-        return features | {name: Feature(dtype) for name, dtype in scalars.items()}
+        features = {key: self.robot[key] for key in self.cameras}
+        features.update(self.action.features(self.is_joined))
+        features.update(self.state.features(self.is_joined))
+        for old_name, new_name in self.renamed.items():
+            features[new_name] = self.robot[old_name]
+        if self.cameras:
+            features[CAMERA_MASK] = _vector("bool", self.cameras)
+        features[IS_HUMAN] = Feature("bool")
+        features[WEIGHT] = Feature("float32")
+        features[QUALITY] = Feature("float32")
+        return features
 
-    @cached_property
+    @property
+    def shared_widths(self) -> dict[str, int]:
+        return {ACTION: len(self.action.shared_names), STATE: len(self.state.shared_names)}
+
+    @property
     def placeholders(self) -> dict[str, int]:
-        columns = [*OWN.values(), *(name for name in self.renamed.values() if name not in self.task_columns)]
-        return dict.fromkeys(columns, 0) | (self.shared_widths if self.is_joined else {})
+        """For each column that humans cannot fill, the position from which their values are placeholders."""
+        others = [name for name in self.renamed.values() if name not in self.task_columns]
+        placeholders = dict.fromkeys([*OWN.values(), *others], 0)
+        if self.is_joined:
+            placeholders.update(self.shared_widths)
+        return placeholders
 
-    def modality(self) -> dict[str, Any]:
-        """For Isaac-GR00T and starVLA. They apply no mask, so only the shared values are offered."""
-        parts: dict[str, Any] = {}
-        for kind, key in (("state", STATE), ("action", ACTION)):
-            ends = np.cumsum([len(names) for names in self.groups[key].values()]).tolist()
-            parts[kind] = {
-                name: {"start": s, "end": e} for name, s, e in zip(self.groups[key], [0, *ends], ends, strict=False)
-            }
-        parts["video"] = {
-            key.rpartition(".")[2]: {"original_key": key} for key in camera_keys(self.robot) if key == self.head_camera
+    def modality(self) -> JsonObject:
+        """For Isaac-GR00T and starVLA. They apply no mask, so only the shared values and the head camera are listed."""
+        video = {}
+        if self.head_camera is not None:
+            short_name = self.head_camera.rpartition(".")[2]
+            video[short_name] = {"original_key": self.head_camera}
+        usual_annotation = {"human.task_description": {"original_key": "task_index"}}
+        return {
+            "state": self.state.group_ranges(),
+            "action": self.action.group_ranges(),
+            "video": video,
+            "annotation": self.robot_modality.get("annotation") or usual_annotation,
         }
-        described = {"human.task_description": {"original_key": "task_index"}}
-        return parts | {"annotation": self.robot_modality.get("annotation") or described}
 
-    def robot_rows(self, stored: Columns, shared: dict[str, np.ndarray]) -> Columns:
-        count = len(shared[ACTION])
-        own = {
-            key: np.hstack([np.reshape(stored[name], (count, -1)) for name in names])
-            for key, names in self.own_columns.items()
-        }
-        others = {new: stored[old] for old, new in self.renamed.items()}
-        return self._rows(
-            shared, own, others | {key: stored[key] for key in camera_keys(self.robot) if key in stored}, False
-        )
+    def _own(self, key: str, columns: list[str]) -> Features:
+        """The robot's column of the usual name if it has one, and otherwise all of these, unless they are too wide."""
+        if key in columns:
+            columns = [key]
+        own = {name: self.robot[name] for name in columns}
+        if sum(feature.width for feature in own.values()) > MAX_MOTION_WIDTH:
+            return {}
+        return own
 
-    def human_rows(self, shared: dict[str, np.ndarray], images: Columns, like: Columns, task_index: int) -> Columns:
-        """`like` is any robot episode's rows, for the types of the placeholders."""
-        count = len(shared[ACTION])
-        own = {key: np.zeros((count, self.features[OWN[key]].width)) for key in self.own_columns}
-        others: Columns = {}
-        for name in self.renamed.values():
-            if not isinstance(example := like[name], np.ndarray):
-                others[name] = empty_values(example.type, count)
-            elif name in self.task_columns:  # At the instruction, or at a fixed label.
-                is_instruction = any(word in name for word in ("task", "instruction", "description", "language"))
-                others[name] = np.full(
-                    (count, *example.shape[1:]), task_index if is_instruction else example[0], example.dtype
-                )
-            else:
-                others[name] = np.zeros((count, *example.shape[1:]), example.dtype)
-        return self._rows(shared, own, others | images, True)
 
-    def _rows(
-        self, shared: dict[str, np.ndarray], own: dict[str, np.ndarray], others: Columns, is_human: bool
-    ) -> Columns:
-        count, rows = len(shared[ACTION]), dict(others)
-        for key, values in shared.items():
-            if key in own:
-                rows[OWN[key]] = own[key].astype(self.features[OWN[key]].dtype)
-            rows[key] = (
-                np.hstack([values, own[key]], dtype=np.float32, casting="unsafe")
-                if self.is_joined and key in own
-                else values
-            )
-            if self.is_joined:
-                rows[MASKS[key]] = np.tile(
-                    (np.arange(rows[key].shape[1]) < values.shape[1]) | (not is_human), (count, 1)
-                )
-        if cameras := camera_keys(self.robot):
-            rows[CAMERA_MASK] = np.tile([key == self.head_camera or not is_human for key in cameras], (count, 1))
-        rows[IS_HUMAN] = np.full(count, is_human)
-        return {name: rows[name] for name in self.features if name in rows}
-
-    def _own_names(self, key: str) -> list[str]:
-        return [
-            name
-            for column in self.own_columns.get(key, ())
-            for name in self.robot[column].value_names or [f"{column}_{at}" for at in range(self.robot[column].width)]
-        ]
+def _name_in_mix(name: str) -> str:
+    if name.startswith(KEPT_PREFIXES):
+        return name
+    return f"sieve.robot.{name}"
 
 
 def _vector(dtype: str, names: list[str]) -> Feature:

@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from lerobot_sieve.support.settings import Settings, setting
 
-MIX_DEFAULTS: dict[str, Any] = {"human_share": 0.5, "chunk_size": 30, "layout": "shared"}
+
+class MixValues(TypedDict):
+    """The three settings that shape a mix, once none is unset."""
+
+    human_share: float
+    chunk_size: int
+    layout: str
+
+
+# The SiMDex paper draws robots and humans 1:1, and its windows have 30 steps.
+MIX_DEFAULTS = MixValues(human_share=0.5, chunk_size=30, layout="shared")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,3 +32,17 @@ class MixSettings(Settings):
     layout: str | None = setting(None, "joined appends the robot's own values. Unset, shared.", ("shared", "joined"))
     human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
+    cache_dir: Path | None = setting(None, "Folder for what is learnt of video files. Unset, $HF_HOME/lerobot-sieve.")
+
+    def values_or(self, fallbacks: MixValues) -> MixValues:
+        """The first three, with a fallback for each that is unset."""
+        values = MixValues(
+            human_share=fallbacks["human_share"], chunk_size=fallbacks["chunk_size"], layout=fallbacks["layout"]
+        )
+        if self.human_share is not None:
+            values["human_share"] = self.human_share
+        if self.chunk_size is not None:
+            values["chunk_size"] = self.chunk_size
+        if self.layout is not None:
+            values["layout"] = self.layout
+        return values

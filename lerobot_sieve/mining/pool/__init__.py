@@ -1,1 +1,1 @@
-"""The indexed human windows: in memory, on disk, and as a corpus changes."""
+"""The indexed human windows: in memory (pool.py), on disk (files.py), and as their corpus changes (changes.py)."""

@@ -1,18 +1,28 @@
-"""Find which of a pool's episodes are still those of a corpus."""
+"""Find which of a pool's episodes are still those of a corpus.
+
+An episode's stamp costs no read, and changes whenever the episode can have. Its fingerprint is a hash of its content,
+and is computed only where the stamp leaves a doubt.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from lerobot_sieve.hands.recordings import Corpus, Identity, Recording
-from lerobot_sieve.mining.pool.episode import is_stored_at
+import numpy as np
+
+from lerobot_sieve.hands.recordings import Corpus, Identity, LeftOut, Recording
+from lerobot_sieve.hands.tracks import tracks_of
+from lerobot_sieve.mining.pool.episode import pool_episode
 from lerobot_sieve.mining.pool.pool import Pool
+from lerobot_sieve.mining.windows import KEY_STRIDE, POSITION, RATE, TIPS
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.support.threads import thread_map
 
 EPISODES_PER_CHECK = 32  # Enough to share the read of a data file, and few enough to keep every thread busy.
+# In stored units: 0.06 mm of a fingertip and 0.5 mm of a wrist. Rounding differs by one between machines.
+SAME_HAND_TOLERANCE = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Survey:
     """What the corpus's listing says of the pool's current episodes, with no file read."""
 
@@ -21,13 +31,14 @@ class Survey:
     in_doubt: list[str]  # Touched, copied or replaced. Only the content can tell which.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
-    same: dict[str, Identity]
+    same: dict[str, Identity]  # As they are now, by name.
     changed: list[str]
 
 
 def filmed_stamps(corpus: Corpus) -> dict[str, str]:
+    """The stamp of every episode that has a video, by name."""
     return {name: corpus.stamp(name) for name in corpus.names() if corpus.has_video(name)}
 
 
@@ -40,29 +51,55 @@ def survey(pool: Pool, corpus: Corpus) -> Survey:
             gone.append(name)
         elif not pool.identities[position].has_stamp(stamps[name]):
             in_doubt.append(name)
-    return Survey(stamps, gone, in_doubt)
+    return Survey(stamps=stamps, gone=gone, in_doubt=in_doubt)
 
 
-def compare(pool: Pool, corpus: Corpus, names: Sequence[str], stamps: Mapping[str, str]) -> Comparison:
-    """Read these episodes of the corpus, and compare them with the pool's."""
+def compare_content(pool: Pool, corpus: Corpus, names: Sequence[str], stamps: Mapping[str, str]) -> Comparison:
+    """Read these episodes of the corpus, and compare them with the pool's. An unreadable one has changed."""
     fingerprints = read_fingerprints(corpus, names)
-    recorded = {name: pool.identities[pool.positions[name]].fingerprint for name in names}
-    same = {name for name in fingerprints if fingerprints[name] == recorded[name]}
-    same.update(_with_the_same_hands(pool, corpus, [name for name in fingerprints if not recorded[name]]))
-    identities = {name: Identity(stamps[name], fingerprints[name]) for name in same}
-    return Comparison(identities, [name for name in names if name not in same])
+    same_names = []
+    without_fingerprint = []
+    for name, fingerprint in fingerprints.items():
+        recorded = pool.identities[pool.positions[name]].fingerprint
+        if not recorded:
+            without_fingerprint.append(name)
+        elif fingerprint == recorded:
+            same_names.append(name)
+    same_names.extend(_with_the_same_hands(pool, corpus, without_fingerprint))
+
+    same = {name: Identity(stamps[name], fingerprints[name]) for name in same_names}
+    changed = [name for name in names if name not in same]
+    return Comparison(same=same, changed=changed)
 
 
 def read_fingerprints(corpus: Corpus, names: Sequence[str]) -> dict[str, str]:
+    """By name. An episode that cannot be read has none."""
     batches = [names[first : first + EPISODES_PER_CHECK] for first in range(0, len(names), EPISODES_PER_CHECK)]
     fingerprints: dict[str, str] = {}
     for found in track(thread_map(corpus.fingerprints, batches), "Checking the human data", len(batches)):
-        fingerprints |= found
+        fingerprints.update(found)
     return fingerprints
 
 
 def _with_the_same_hands(pool: Pool, corpus: Corpus, names: list[str]) -> Iterator[str]:
     """Format 1 has no fingerprints, so its episodes are compared by what the pool holds of them."""
     for recording in track(corpus.read(names), "Comparing hands", len(names)):
-        if isinstance(recording, Recording) and is_stored_at(pool, pool.positions[recording.name], recording):
+        if isinstance(recording, Recording) and _is_in_pool(pool, recording):
             yield recording.name
+
+
+def _is_in_pool(pool: Pool, recording: Recording) -> bool:
+    """Whether the pool's episode of this name has the recording's instruction, rate, length and hands."""
+    episode = pool_episode(recording, tracks_of(recording, RATE), Identity())
+    if isinstance(episode, LeftOut):
+        return False
+    position = pool.positions[recording.name]
+    listed = (pool.instructions[position], pool.fps[position], pool.lengths[position])
+    if listed != (episode.instruction, episode.fps, episode.length):
+        return False
+    rows = slice(pool.first_keys[position] * KEY_STRIDE, pool.first_keys[position + 1] * KEY_STRIDE)
+    for stored, name in zip(pool.frames.sides, ("frames.left", "frames.right"), strict=True):
+        gaps = np.abs(stored[rows].astype(int) - episode.arrays[name])
+        if max(gaps[:, TIPS].max(), gaps[:, POSITION].max()) > SAME_HAND_TOLERANCE:
+            return False
+    return True

@@ -1,64 +1,52 @@
 """What a pool stores of one recording."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from lerobot_sieve.hands.recordings import Identity, LeftOut, Recording
-from lerobot_sieve.hands.tracks import tracks_of
-from lerobot_sieve.mining.pool.pool import Pool
-from lerobot_sieve.mining.windows import KEY_STRIDE, POSITION, RATE, SPAN, TIPS, is_seen_throughout, packed, summaries
-
-# In stored units: 0.06 mm of a fingertip and 0.5 mm of a wrist. Rounding differs by one between machines.
-SAME_HAND_TOLERANCE = 4
+from lerobot_sieve.hands.tracks import Tracks
+from lerobot_sieve.mining.sketches import summarise
+from lerobot_sieve.mining.windows import KEY_STRIDE, SPAN, is_seen_throughout, packed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PoolEpisode:
     name: str
     instruction: str
     fps: float
-    length: int
+    length: int  # In the source's own frames.
     identity: Identity
-    arrays: dict[str, np.ndarray]
+    arrays: dict[str, np.ndarray]  # What it adds to each of ARRAY_FILES in files.py, by name.
 
 
-def pool_episode(recording: Recording, identity: Identity, removed: Counter[str]) -> PoolEpisode | LeftOut:
-    """`removed` counts the frames that each filter takes out."""
-    tracks = tracks_of(recording, RATE)
-    removed.update(tracks.removed)
-    is_seen = is_seen_throughout(tracks.is_valid & tracks.fingers.all(1))
-    if len(is_seen) < SPAN:
+def pool_episode(recording: Recording, tracks: Tracks, identity: Identity) -> PoolEpisode | LeftOut:
+    """`tracks` are the recording's, at RATE."""
+    has_every_finger = tracks.fingers.all(1)
+    is_seen = is_seen_throughout(tracks.is_valid & has_every_finger)
+    frame_count = len(is_seen)
+    if frame_count < SPAN:
         return LeftOut(recording.name, "shorter than a window")
     if not is_seen.any():
         return LeftOut(recording.name, "no hand is tracked for a whole window")
+
     frames = packed(tracks)
-    activity, sketches = summaries(frames, np.arange(0, len(is_seen), KEY_STRIDE), is_seen)
-    padding = np.minimum(np.arange(activity.shape[1] * KEY_STRIDE), len(is_seen) - 1)
+    key_starts = np.arange(0, frame_count, KEY_STRIDE)
+    summaries = summarise(frames, key_starts, is_seen)
+    padded = np.arange(len(key_starts) * KEY_STRIDE).clip(max=frame_count - 1)  # The last frame fills the last key.
     arrays = {
-        "frames.left": frames[0, padding],
-        "frames.right": frames[1, padding],
-        "seen": is_seen[padding],
-        "activity": activity.T,
-        "sketches.left": sketches[0],
-        "sketches.right": sketches[1],
+        "frames.left": frames[0, padded],
+        "frames.right": frames[1, padded],
+        "seen": is_seen[padded],
+        "activity": summaries.activity.T,
+        "sketches.left": summaries.sketches[0],
+        "sketches.right": summaries.sketches[1],
     }
-    length = len(recording.landmarks.points)
-    return PoolEpisode(recording.name, recording.instruction, float(recording.fps), length, identity, arrays)
-
-
-def is_stored_at(pool: Pool, position: int, recording: Recording) -> bool:
-    """Whether the pool's episode at this position has the recording's instruction and hands."""
-    episode = pool_episode(recording, Identity(), Counter())
-    if isinstance(episode, LeftOut):
-        return False
-    listed = (pool.instructions[position], pool.fps[position], pool.lengths[position])
-    if listed != (episode.instruction, episode.fps, episode.length):
-        return False
-    rows = slice(pool.first_keys[position] * KEY_STRIDE, pool.first_keys[position + 1] * KEY_STRIDE)
-    for stored, name in zip(pool.frames.sides, ("frames.left", "frames.right"), strict=True):
-        gaps = np.abs(stored[rows].astype(int) - episode.arrays[name])
-        if max(gaps[:, TIPS].max(), gaps[:, POSITION].max()) > SAME_HAND_TOLERANCE:
-            return False
-    return True
+    return PoolEpisode(
+        name=recording.name,
+        instruction=recording.instruction,
+        fps=float(recording.fps),
+        length=len(recording.landmarks.points),
+        identity=identity,
+        arrays=arrays,
+    )

@@ -55,17 +55,19 @@ class FaissIndex:
         self._worker.call("add", poses, keys)
 
     def search(self, poses: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Squared distances and keys, (poses, count) each."""
         return self._worker.call("search", poses, count)
 
 
 class _WorkerProcess:
+    """Each request has a number. One thread reads all the replies, and hands each to the caller that waits for it."""
+
     def __init__(self) -> None:
+        command = [sys.executable, "-P", str(WORKER), str(CORES)]  # -P keeps this folder's modules off its path.
+        import_path = os.pathsep.join(map(str, sys.path))
+        environment = os.environ | {"PYTHONPATH": import_path}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(WORKER), str(CORES)],  # -P keeps this folder's modules off its path.
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            pipesize=PIPE_BYTES,
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, pipesize=PIPE_BYTES
         )
         assert self._process.stdin and self._process.stdout
         self._requests = self._process.stdin
@@ -76,6 +78,7 @@ class _WorkerProcess:
         Thread(target=self._deliver_replies, daemon=True).start()
 
     def call(self, method: str, *arguments: object) -> Any:
+        """Run a method of the worker's `Worker`, and give its result or raise its error."""
         reply: Future[Any] = Future()
         with self._sending:
             if self._requests.closed:
@@ -97,14 +100,17 @@ class _WorkerProcess:
         try:
             with self._replies, suppress(EOFError, pickle.UnpicklingError):
                 while True:
-                    number, result, error = pickle.load(self._replies)
-                    reply = self._waiting.pop(number)
-                    if error is None:
-                        reply.set_result(result)
-                    else:
-                        reply.set_exception(error)
+                    self._deliver_next_reply()
         finally:
             self._fail_unanswered()
+
+    def _deliver_next_reply(self) -> None:
+        number, result, error = pickle.load(self._replies)
+        reply = self._waiting.pop(number)
+        if error is None:
+            reply.set_result(result)
+        else:
+            reply.set_exception(error)
 
     def _fail_unanswered(self) -> None:
         with self._sending:

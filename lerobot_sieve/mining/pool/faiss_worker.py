@@ -11,12 +11,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 import faiss
 import numpy as np
 
-TRAINING_ROUNDS = 10  # The figures in docs/benchmarks.md were measured with this many rounds of k-means.
+TRAINING_ROUNDS = 10  # Of k-means. benchmarks/speed/large_pool.py was measured with this many.
 
 
 class Worker:
@@ -56,29 +55,41 @@ class Worker:
         return self.index.search(poses, count)
 
 
+class Replies:
+    """Takes over standard output, since whatever faiss prints must not land among the replies."""
+
+    def __init__(self) -> None:
+        self._stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        self._sending = Lock()
+
+    def send(self, reply: bytes) -> None:
+        with self._sending:
+            self._stream.write(reply)
+            self._stream.flush()
+
+
+def answer(worker: Worker, replies: Replies, request: tuple[int, str, tuple[object, ...]]) -> None:
+    number, method, arguments = request
+    try:
+        result = getattr(worker, method)(*arguments)
+        reply = pickle.dumps((number, result, None))
+    except Exception as error:  # The parent raises it.
+        reply = pickle.dumps((number, None, error))
+    replies.send(reply)
+
+
 def serve(cores: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever faiss prints must not land among the replies.
-    replying = Lock()
+    replies = Replies()
     worker = Worker(cores)
-
-    def answer(number: int, method: str, arguments: tuple[Any, ...]) -> None:
-        try:
-            reply = pickle.dumps((number, getattr(worker, method)(*arguments), None))
-        except Exception as error:  # The parent raises it.
-            reply = pickle.dumps((number, None, error))
-        with replying:
-            replies.write(reply)
-            replies.flush()
-
     threads = ThreadPoolExecutor(cores)
     while True:
         try:
             request = pickle.load(sys.stdin.buffer)
         except (EOFError, pickle.UnpicklingError):
             os._exit(0)  # The parent is gone, so work in progress is not waited for.
-        threads.submit(answer, *request)
+        threads.submit(answer, worker, replies, request)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A pool's list of episodes, in one file for each batch, and its list of what was left out."""
+"""A pool's list of episodes, in one file for each batch."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,28 +11,19 @@ import pyarrow.parquet as pq
 from lerobot_sieve.dataset.columns import from_texts, table_of
 from lerobot_sieve.hands.recordings import Identity
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.json_types import JsonObject
 
-LEFT_OUT = "left_out.parquet"
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ListedEpisode:
     name: str
     instruction: str
     fps: float
-    length: int
-    keys: int
+    length: int  # In the source's own frames.
+    keys: int  # How much of the pool's arrays it takes.
     windows: int
     identity: Identity
     is_removed: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Omission:
-    """Why an episode is not in the pool, and its stamp when that was found."""
-
-    reason: str
-    stamp: str
 
 
 def batch_files(folder: Path) -> list[Path]:
@@ -40,7 +31,11 @@ def batch_files(folder: Path) -> list[Path]:
 
 
 def listed_episodes(folder: Path) -> list[ListedEpisode]:
-    return [episode for file in batch_files(folder) for episode in _read_batch(file)]
+    """In the order of the pool's arrays, with those that have been removed."""
+    episodes = []
+    for file in batch_files(folder):
+        episodes += _read_batch(file)
+    return episodes
 
 
 def write_batch(file: Path, episodes: Sequence[ListedEpisode]) -> None:
@@ -55,7 +50,7 @@ def write_batch(file: Path, episodes: Sequence[ListedEpisode]) -> None:
         "fingerprint": from_texts([episode.identity.fingerprint for episode in episodes]),
         "removed": np.array([episode.is_removed for episode in episodes]),
     }
-    _write_whole(file, table_of(columns))
+    write_whole(file, table_of(columns))
 
 
 def revise_listing(folder: Path, removed: Collection[str], identities: Mapping[str, Identity]) -> None:
@@ -64,58 +59,44 @@ def revise_listing(folder: Path, removed: Collection[str], identities: Mapping[s
         return
     for file in batch_files(folder):
         episodes = _read_batch(file)
-        revised = []
-        for episode in episodes:
-            if episode.name in removed:
-                episode = replace(episode, is_removed=True)
-            elif episode.name in identities and not episode.is_removed:
-                episode = replace(episode, identity=identities[episode.name])
-            revised.append(episode)
+        revised = [_revised(episode, removed, identities) for episode in episodes]
         if revised != episodes:
             write_batch(file, revised)
 
 
-def read_omissions(folder: Path) -> dict[str, Omission]:
-    try:
-        rows = pq.ParquetFile(folder / LEFT_OUT).read().to_pylist()
-    except (pa.ArrowException, OSError):
-        return {}  # The list only saves reading those episodes again.
-    return {row["name"]: Omission(row["reason"], row.get("stamp", "")) for row in rows}
+def write_whole(file: Path, table: pa.Table) -> None:
+    """A killed run leaves the old file or the new, and never a part of one."""
+    partial = file.with_name(".partial")
+    pq.write_table(table, partial)
+    partial.replace(file)
 
 
-def write_omissions(folder: Path, omissions: Mapping[str, Omission]) -> None:
-    names = sorted(omissions)
-    columns = {
-        "name": from_texts(names),
-        "reason": from_texts([omissions[name].reason for name in names]),
-        "stamp": from_texts([omissions[name].stamp for name in names]),
-    }
-    _write_whole(folder / LEFT_OUT, table_of(columns))
+def _revised(episode: ListedEpisode, removed: Collection[str], identities: Mapping[str, Identity]) -> ListedEpisode:
+    if episode.name in removed:
+        return replace(episode, is_removed=True)
+    if episode.name in identities and not episode.is_removed:
+        return replace(episode, identity=identities[episode.name])
+    return episode
 
 
 def _read_batch(file: Path) -> list[ListedEpisode]:
-    """Format 1 has no stamp, fingerprint or removed."""
     try:
         with pq.ParquetFile(file) as opened:
             rows = opened.read().to_pylist()
-        return [
-            ListedEpisode(
-                row["name"],
-                row["instruction"],
-                row["fps"],
-                row["length"],
-                row["keys"],
-                row["windows"],
-                Identity(row.get("stamp", ""), row.get("fingerprint", "")),
-                row.get("removed", False),
-            )
-            for row in rows
-        ]
+        return [_from_row(row) for row in rows]
     except (pa.ArrowException, KeyError) as error:
         raise SieveError(f"{file} is damaged. Index the corpus into a new folder.") from error
 
 
-def _write_whole(file: Path, table: pa.Table) -> None:
-    partial = file.with_name(".partial")
-    pq.write_table(table, partial)
-    partial.replace(file)
+def _from_row(row: JsonObject) -> ListedEpisode:
+    """Format 1 has no stamp, fingerprint or removed."""
+    return ListedEpisode(
+        name=row["name"],
+        instruction=row["instruction"],
+        fps=row["fps"],
+        length=row["length"],
+        keys=row["keys"],
+        windows=row["windows"],
+        identity=Identity(row.get("stamp", ""), row.get("fingerprint", "")),
+        is_removed=row.get("removed", False),
+    )

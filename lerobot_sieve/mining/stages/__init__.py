@@ -1,1 +1,1 @@
-"""The three stages of SiMDex: recall, rank and re-rank."""
+"""The three stages of SiMDex: recall, rank and re-rank. cascade.py runs the first two."""

@@ -1,130 +1,149 @@
-"""Recall and rank every query."""
+"""Take every query through recall and ranking, in batches, on threads.
+
+`_match_batch` is the method. The rest groups the queries, so that those with the same fingers share a pose index,
+and those with the same instruction too share the language half of recall.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.pool import Pool
-from lerobot_sieve.mining.pool.pose_index import PoseIndex
+from lerobot_sieve.mining.pool.pose_index import NO_KEY, PoseIndex
 from lerobot_sieve.mining.queries import Queries
-from lerobot_sieve.mining.stages.rank import compare, rank_sums
-from lerobot_sieve.mining.stages.recall import Recall, best_sketched
-from lerobot_sieve.mining.windows import KEY_STRIDE
+from lerobot_sieve.mining.stages.offers import offered_windows
+from lerobot_sieve.mining.stages.rank import align, choose_finalists
+from lerobot_sieve.mining.stages.recall import Recall
 from lerobot_sieve.support.arrays import members_of
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.support.threads import single_threaded_algebra, thread_map
 
-QUERIES_PER_BATCH, WINDOWS_PER_BLOCK = 128, 1600
-SHIFTS = np.array([0, -1, 1, -2, 2, -3, 3])
+QUERIES_PER_BATCH = 128  # For speed alone. benchmarks/speed/large_pool.py was timed with this many.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Language:
-    of_queries: np.ndarray  # Each query's row of `robot`.
-    robot: np.ndarray  # Unit vectors of the distinct instructions.
-    of_episodes: np.ndarray
-    human: np.ndarray
+    """The instructions of both sides, as unit vectors."""
+
+    robot: np.ndarray  # (distinct robot instructions, width)
+    of_queries: np.ndarray  # (queries,): each one's row of `robot`.
+    human: np.ndarray  # (distinct human instructions, width)
+    of_episodes: np.ndarray  # (the pool's episodes,): each one's row of `human`.
+
+    def similarities(self, query: int) -> np.ndarray:
+        """(the pool's episodes,): the cosine between each one's instruction and this query's."""
+        instruction = self.robot[self.of_queries[query]]
+        return (self.human @ instruction)[self.of_episodes]
 
 
-@dataclass(frozen=True)
-class Batch:
-    members: np.ndarray
-    fingers: np.ndarray
+@dataclass(frozen=True, kw_only=True)
+class Ranked:
+    matches: Matches  # By query, and then by rank.
+    recalled_count: int  # Of episodes, summed over the queries.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Group:
+    """The queries that move one set of fingers."""
+
+    fingers: np.ndarray  # (2, 5)
+    by_instruction: list[np.ndarray]  # Their positions among all queries.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Batch:
+    """Some queries with the same fingers and the same instruction."""
+
+    positions: np.ndarray  # Among all queries.
+    queries: Queries
     recall: Recall
-    language: np.ndarray
+    finalists: int
 
 
 def recall_and_rank(
     pool: Pool,
     queries: Queries,
     language: Language,
+    *,
     pose_index: Callable[[np.ndarray], PoseIndex],
     candidates: int,
-    count: int,
-) -> tuple[Matches, int]:
-    """Each query's best `count` matches, each in another episode, and how many episodes were recalled in all."""
+    finalists: int,
+) -> Ranked:
+    """Recall `candidates` human episodes for each query, and match it with a window in the best `finalists` of them.
 
-    def batches() -> Iterator[Batch]:
-        hand_sets = np.unique(queries.fingers.reshape(len(queries), -1), axis=0, return_inverse=True)[1]
-        for alike in members_of(hand_sets):
-            fingers = queries.fingers[alike[0]]
-            index, searchable = pose_index(fingers), pool.searchable(fingers.any(1))
-            for members in (alike[part] for part in members_of(language.of_queries[alike])):
-                cosines = (language.human @ language.robot[language.of_queries[members[0]]])[language.of_episodes]
-                recall = Recall(pool, index, fingers, searchable, cosines, candidates)
-                for at in range(0, len(members), QUERIES_PER_BATCH):
-                    yield Batch(members[at : at + QUERIES_PER_BATCH], fingers, recall, cosines)
+    `pose_index` gives the pool's index for a (2, 5) set of fingers.
+    """
+    groups = _groups(queries, language)
 
-    def results() -> Iterator[None]:
-        for members, matches, recalled_count in thread_map(
-            lambda batch: _matched(pool, queries, batch, count), batches()
-        ):
-            parts.append(matches)
-            recalled.append(recalled_count)
-            yield from [None] * members
+    def batches() -> Iterator[_Batch]:
+        """A generator, so that a pose index is loaded only when its turn comes."""
+        for group in groups:
+            index = pose_index(group.fingers)
+            searchable = pool.searchable(group.fingers)
+            for alike in group.by_instruction:
+                recall = Recall(
+                    pool,
+                    index,
+                    fingers=group.fingers,
+                    searchable=searchable,
+                    similarities=language.similarities(alike[0]),
+                    count=candidates,
+                )
+                for first in range(0, len(alike), QUERIES_PER_BATCH):
+                    positions = alike[first : first + QUERIES_PER_BATCH]
+                    yield _Batch(positions=positions, queries=queries[positions], recall=recall, finalists=finalists)
 
-    parts: list[Matches] = []
-    recalled: list[int] = []
     with single_threaded_algebra():
-        for _ in track(results(), "Matching queries", len(queries)):
-            pass
-    matches = Matches.joined(parts)
-    return matches[np.argsort(matches.queries, kind="stable")], sum(recalled)
+        results = thread_map(_match_batch, batches())
+        parts = list(track(results, "Matching batches of queries", _batch_count(groups)))
+    matches = Matches.joined([part.matches for part in parts])
+    by_query = np.argsort(matches.queries, kind="stable")
+    return Ranked(matches=matches[by_query], recalled_count=sum(part.recalled_count for part in parts))
 
 
-def _matched(pool: Pool, queries: Queries, batch: Batch, count: int) -> tuple[int, Matches, int]:
-    members, fingers, sides = batch.members, batch.fingers, batch.fingers.any(1)
-    recalled = batch.recall(queries.frames.poses(queries.starts[members], fingers))
-    width = max(1, int((recalled.keys >= 0).sum(1).max()))
-    keys = np.repeat(recalled.keys[:, :width, None], 2, axis=2)  # The window nearest by pose, and by sketch.
-    is_real = keys >= 0
-    for row, query in enumerate(members):
-        if is_real[row].any():
-            real = is_real[row, :, 0]
-            keys[row, real, 1] = best_sketched(
-                pool, batch.recall.searchable, keys[row, real, 0], queries.sketches[:, query], sides
-            )
+def _match_batch(batch: _Batch) -> Ranked:
+    queries = batch.queries
+    recall = batch.recall
+    pool = recall.pool
 
-    def compared(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        step = max(1, WINDOWS_PER_BLOCK // starts[0].size)  # So that a block's windows stay in the cache.
-        blocks = [
-            compare(
-                queries.frames,
-                queries.starts[members[at : at + step]],
-                pool.frames,
-                block.reshape(len(block), -1),
-                fingers,
-            )
-            for at in range(0, len(members), step)
-            for block in [starts[at : at + step]]
-        ]
-        return np.concatenate([b.distances for b in blocks]), np.concatenate([b.quality for b in blocks])
+    recalled = recall.episodes_for(queries)
+    offered = offered_windows(pool, recall.searchable, queries, recalled.keys)
+    finalists = choose_finalists(pool, queries, offered, batch.finalists)
+    aligned = align(pool, queries, finalists.starts)
 
-    starts, rows = keys.clip(0) * KEY_STRIDE, np.arange(len(members))[:, None]
-    scores = rank_sums(compared(starts)[0], is_real.reshape(len(members), -1)).reshape(keys.shape)
-    finalists = np.argsort(scores.min(2), axis=1, kind="stable")[:, :count]
-    starts = starts[rows, finalists, scores.argmin(2)[rows, finalists]]
-
-    shifted = (starts[..., None] + SHIFTS).clip(0)
-    is_whole = pool.is_seen[shifted][..., sides].all(3) & (
-        pool.episode_of(shifted) == pool.episode_of(starts)[..., None]
+    # From a row for each query to a row for each match.
+    is_match = np.isfinite(finalists.scores)
+    rows, _ = np.nonzero(is_match)
+    candidates = finalists.candidates[is_match]
+    starts = aligned.starts[is_match]
+    matches = Matches(
+        queries=batch.positions[rows],
+        starts=starts,
+        pose_distance=recalled.pose_distances[rows, candidates],
+        language_similarity=recall.similarities[pool.episode_of(starts)],
+        recall_score=recalled.scores[rows, candidates],
+        distances=aligned.distances[is_match],
+        rank_score=finalists.scores[is_match],
+        quality=aligned.quality[is_match],
+        flow_similarity=np.full(len(starts), np.nan),
     )
-    shifted = np.where(is_whole, shifted, starts[..., None])
-    distances, quality = compared(shifted)
-    best = quality.reshape(shifted.shape).argmax(2) + np.arange(starts.shape[1]) * len(SHIFTS)
-    starts = shifted.reshape(len(members), -1)[rows, best]
-    columns = (
-        np.broadcast_to(members[:, None], starts.shape),
-        starts,
-        recalled.pose_distances[rows, finalists],
-        batch.language[pool.episode_of(starts)],
-        recalled.scores[rows, finalists],
-        distances[rows, best],
-        scores.min(2)[rows, finalists],
-        np.full(starts.shape, np.nan),
-        quality[rows, best],
-    )
-    found = is_real[rows, finalists, 0]
-    return len(members), Matches(*(column[found] for column in columns)), int(is_real[..., 0].sum())
+    return Ranked(matches=matches, recalled_count=int((recalled.keys != NO_KEY).sum()))
+
+
+def _groups(queries: Queries, language: Language) -> list[_Group]:
+    _, finger_sets = np.unique(queries.fingers.reshape(len(queries), -1), axis=0, return_inverse=True)
+    groups = []
+    for members in members_of(finger_sets):
+        by_instruction = [members[alike] for alike in members_of(language.of_queries[members])]
+        groups.append(_Group(fingers=queries.fingers[members[0]], by_instruction=by_instruction))
+    return groups
+
+
+def _batch_count(groups: list[_Group]) -> int:
+    count = 0
+    for group in groups:
+        count += sum(ceil(len(alike) / QUERIES_PER_BATCH) for alike in group.by_instruction)
+    return count

@@ -1,13 +1,9 @@
-"""Stage 2 of SiMDex: compare whole windows, and say how good each match is.
+"""Stage 2 of SiMDex: rank the windows that the recalled episodes offer, and keep the best few episodes.
 
-The paper's four distances are root mean squares over the window's 30 steps and its active hands: of the wrist's
-speed, its turning speed, the fingertips, and the wrist's path in its own first frame. A candidate's score is the
-sum of its four ranks, and lower is better.
+    score(window) = the sum of its ranks, among the query's candidates, on each of the four distances
 
-A rank says nothing of how good the best candidate is. So each distance is also divided by how much the query itself
-moves in that respect, which makes it a relative error e, and
-
-    quality = exp(-sum of w e^2).
+Lower is better. Only every fourth window is searchable, so each finalist is then aligned to the frame.
+All the queries given to a function here must move the same fingers.
 """
 
 from dataclasses import dataclass
@@ -15,82 +11,92 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from lerobot_sieve.mining.windows import (
-    POSITION,
-    QUATERNION,
-    SPAN,
-    SPEED,
-    STEPS,
-    TIPS,
-    TURN,
-    UNITS,
-    HandFrames,
-    rotation_matrices,
-)
+from lerobot_sieve.mining.pool.pool import Pool
+from lerobot_sieve.mining.pool.pose_index import NO_KEY
+from lerobot_sieve.mining.queries import Queries
+from lerobot_sieve.mining.stages.distances import Compared, compare
+from lerobot_sieve.mining.windows import KEY_STRIDE, sides_of
 
-DISTANCES = ("speed", "turning", "fingertips", "path")
-# For those four, and then for the fingertips' motion about their mean: w, and what is added to the query's own
-# size, in m/s, rad/s and metres. Two hands never hold quite one pose, so the fingertips have only that allowance.
-WEIGHTS = np.array([0.7, 0.4, 0.8, 1.5, 0.5])
-ALLOWANCES = np.array([0.05, 0.6, 0.06, 0.02, 0.008])
+# Windows compared at once. As float32 they take 5 MB, so that they stay in a processor's cache. It affects only speed.
+WINDOWS_PER_BLOCK = 1600
+SHIFTS = np.array([0, -1, 1, -2, 2, -3, 3])  # Up to the neighbouring keys. Of two that tie, the smaller wins.
 
 
-@dataclass(frozen=True)
-class Compared:
-    distances: np.ndarray  # (queries, candidates, DISTANCES)
-    quality: np.ndarray  # (queries, candidates)
+@dataclass(frozen=True, kw_only=True)
+class Finalists:
+    """(queries, finalists) each, best first."""
+
+    candidates: np.ndarray  # Which of the query's recalled episodes it is.
+    starts: np.ndarray  # That episode's best window.
+    scores: np.ndarray  # Infinite where the query had too few candidates to fill this place.
 
 
-def compare(
-    robot: HandFrames, queries: np.ndarray, human: HandFrames, candidates: np.ndarray, fingers: np.ndarray
-) -> Compared:
-    """`queries` (queries,) and `candidates` (queries, candidates) are windows' first frames."""
-    sides = np.flatnonzero(fingers.any(1)).tolist()
-    by_hand = [_mean_squares(robot.windows(s, queries), human.windows(s, candidates), fingers[s]) for s in sides]
-    errors, sizes = (np.sqrt(np.mean(part, axis=0).clip(0)) for part in zip(*by_hand, strict=True))
-    return Compared(errors[..., : len(DISTANCES)], np.exp(-np.square(errors / (sizes[:, None] + ALLOWANCES)) @ WEIGHTS))
+@dataclass(frozen=True, kw_only=True)
+class Aligned:
+    starts: np.ndarray  # (queries, finalists)
+    distances: np.ndarray  # (queries, finalists, DISTANCES)
+    quality: np.ndarray  # (queries, finalists)
+
+
+def choose_finalists(pool: Pool, queries: Queries, offered: np.ndarray, count: int) -> Finalists:
+    """`offered` is (queries, episodes, windows): the keys that each recalled episode offers, or NO_KEY."""
+    starts = offered.clip(0) * KEY_STRIDE  # The pool's first window stands in for those that are missing.
+    distances = _compare_in_blocks(pool, queries, starts.reshape(len(queries), -1)).distances
+    is_real = (offered != NO_KEY).reshape(len(queries), -1)
+    window_scores = rank_sums(distances, is_real).reshape(offered.shape)
+
+    episode_scores = window_scores.min(2)
+    best_episodes = np.argsort(episode_scores, axis=1, kind="stable")[:, :count]
+    rows = np.arange(len(queries))[:, None]
+    best_windows = window_scores.argmin(2)[rows, best_episodes]
+    return Finalists(
+        candidates=best_episodes,
+        starts=starts[rows, best_episodes, best_windows],
+        scores=episode_scores[rows, best_episodes],
+    )
 
 
 def rank_sums(distances: np.ndarray, is_real: np.ndarray) -> np.ndarray:
-    """(queries, candidates), with infinity where there is no candidate."""
-    ranks = rankdata(np.where(is_real[..., None], distances, np.inf), "min", axis=1)
+    """(queries, candidates), with infinity where there is no candidate. Equal distances share a rank."""
+    comparable = np.where(is_real[..., None], distances, np.inf)
+    ranks = rankdata(comparable, "min", axis=1)
     return np.where(is_real, ranks.sum(2), np.inf)
 
 
-def _mean_squares(queries: np.ndarray, candidates: np.ndarray, fingers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of one hand: the errors (queries, candidates, 5), and the queries' own sizes (queries, 5)."""
-    tip_weights = np.repeat(fingers, 3) / fingers.sum() * UNITS[TIPS] ** 2
-    own = queries.astype(np.float32)
-    own_path = (own[..., POSITION] - own[:, :1, POSITION]) @ rotation_matrices(own[:, 0, QUATERNION]).astype(np.float32)
-    first = candidates[:, :, 0].astype(np.float32)
-    own[..., POSITION] = 0
-    gaps = candidates - own[:, None]
-    origins = np.zeros_like(first)
-    origins[..., POSITION] = first[..., POSITION]
-    gaps -= origins[:, :, None]
-    last = gaps[:, :, STEPS]
-    squares = np.einsum("qctk,qctk->qck", gaps[:, :, :STEPS], gaps[:, :, :STEPS])
-    # One product gives the sum over the steps, and the last term of the path's
-    # |R^T a - b|^2 = |a|^2 + |b|^2 - 2 tr(R b a^T).
-    over_steps = np.broadcast_to(np.arange(SPAN) < STEPS, (len(own), 1, SPAN))
-    sums = np.concatenate([own_path.swapaxes(1, 2), over_steps], axis=1)[:, None] @ gaps
-    crossed = np.einsum("qcij,qcji->qc", rotation_matrices(first[..., QUATERNION]), sums[:, :, :3, POSITION])
-    own_extent = np.square(own_path).sum(axis=(1, 2))
-    path = (squares[..., POSITION] + np.square(last[..., POSITION])).sum(2) + own_extent[:, None] - 2 * crossed
-    tips = squares[..., TIPS] @ tip_weights / STEPS
-    speed_unit, turn_unit, path_unit = UNITS[[SPEED, TURN, POSITION.start]].astype(float) ** 2
-    errors = [
-        squares[..., SPEED] * speed_unit / STEPS,
-        squares[..., TURN] * turn_unit / STEPS,
-        tips,
-        path * path_unit / SPAN,
-        tips - np.square(sums[:, :, 3, TIPS] / STEPS) @ tip_weights,
-    ]
-    own_squares = np.square(own[:, :STEPS]).mean(1)
-    sizes = [
-        own_squares[:, SPEED] * speed_unit,
-        own_squares[:, TURN] * turn_unit,
-        np.zeros(len(own)),
-        own_extent * path_unit / SPAN,
-    ]
-    return np.stack(errors, axis=-1), np.stack([*sizes, own[:, :STEPS, TIPS].var(1) @ tip_weights], axis=-1)
+def align(pool: Pool, queries: Queries, starts: np.ndarray) -> Aligned:
+    """Move each of these (queries, finalists) windows by whichever of SHIFTS gives it the best quality."""
+    shifted = _shifted_starts(pool, starts, sides_of(queries.fingers[0]))
+    compared = _compare_in_blocks(pool, queries, shifted.reshape(len(queries), -1))
+    quality = compared.quality.reshape(shifted.shape)
+    distances = compared.distances.reshape(*shifted.shape, -1)
+
+    rows, finalists = np.indices(starts.shape)
+    best_shifts = quality.argmax(2)
+    return Aligned(
+        starts=shifted[rows, finalists, best_shifts],
+        distances=distances[rows, finalists, best_shifts],
+        quality=quality[rows, finalists, best_shifts],
+    )
+
+
+def _shifted_starts(pool: Pool, starts: np.ndarray, sides: list[int]) -> np.ndarray:
+    """(*starts.shape, SHIFTS). A shift that would lose sight of a hand, or leave the episode, is not made."""
+    unshifted = starts[..., None]
+    shifted = (unshifted + SHIFTS).clip(0)
+    is_seen = pool.is_seen[shifted][..., sides].all(-1)
+    is_same_episode = pool.episode_of(shifted) == pool.episode_of(unshifted)
+    return np.where(is_seen & is_same_episode, shifted, unshifted)
+
+
+def _compare_in_blocks(pool: Pool, queries: Queries, starts: np.ndarray) -> Compared:
+    """`starts` is (queries, candidates)."""
+    fingers = queries.fingers[0]
+    queries_per_block = max(1, WINDOWS_PER_BLOCK // starts.shape[1])
+    blocks = []
+    for first in range(0, len(queries), queries_per_block):
+        rows = slice(first, first + queries_per_block)
+        blocks.append(compare(queries.frames, queries.starts[rows], pool.frames, starts[rows], fingers))
+    return Compared(
+        distances=np.concatenate([block.distances for block in blocks]),
+        quality=np.concatenate([block.quality for block in blocks]),
+    )

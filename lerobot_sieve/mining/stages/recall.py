@@ -11,106 +11,162 @@ from dataclasses import dataclass
 import numpy as np
 
 from lerobot_sieve.mining.pool.pool import Pool
-from lerobot_sieve.mining.pool.pose_index import PoseIndex
+from lerobot_sieve.mining.pool.pose_index import NO_KEY, PoseIndex
+from lerobot_sieve.mining.queries import Queries
 from lerobot_sieve.mining.windows import KEY_STRIDE
-from lerobot_sieve.support.arrays import evenly, runs
+from lerobot_sieve.support.arrays import evenly
 
-FUSION_OFFSET = 60
-KEYS_PER_CANDIDATE, MAX_KEYS_PER_CANDIDATE = 6, 96
-MAX_TIED_EPISODES = 600
+FUSION_OFFSET = 60  # The customary value for reciprocal rank fusion. It was not tuned here.
+# Keys asked of the pose index for each episode that is wanted. In one probe, 1,000 neighbours lay in 179 episodes.
+KEYS_PER_CANDIDATE = 6
+# These three bound the work for a query, and were not tuned.
+SEARCH_GROWTH = 4
+MAX_KEYS_PER_CANDIDATE = 96  # So a search grows twice at most.
+MAX_TIED_EPISODES = 600  # Thousands may share one instruction, and all their poses would have to be compared.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recalled:
-    """(queries, candidates) each. A query with fewer has key -1 in the rest."""
+    """(queries, candidates) each, best first. A query with fewer candidates has NO_KEY and NaN in the rest."""
 
     keys: np.ndarray  # Each episode's window that is nearest by pose.
     pose_distances: np.ndarray
     scores: np.ndarray
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Neighbours:
+    """Windows, and how far the pose of each is from one query's."""
+
+    keys: np.ndarray
+    squared_distances: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, chosen: np.ndarray) -> "_Neighbours":
+        return _Neighbours(keys=self.keys[chosen], squared_distances=self.squared_distances[chosen])
+
+    def joined(self, others: "_Neighbours") -> "_Neighbours":
+        return _Neighbours(
+            keys=np.append(self.keys, others.keys),
+            squared_distances=np.append(self.squared_distances, others.squared_distances),
+        )
+
+
 class Recall:
-    """For queries that share an instruction, hands and fingers. `language` is each episode's cosine to it."""
+    """Recalls episodes for queries that share an instruction and a set of fingers.
+
+    Args:
+        pool: The human windows.
+        index: The pool's pose index for these fingers.
+        fingers: (2, 5): those that the queries move.
+        searchable: (keys,): from `pool.searchable(fingers)`.
+        similarities: (episodes,): the cosine between each episode's instruction and the queries'.
+        count: How many episodes to recall for each query.
+    """
 
     def __init__(
         self,
         pool: Pool,
         index: PoseIndex,
+        *,
         fingers: np.ndarray,
         searchable: np.ndarray,
-        language: np.ndarray,
+        similarities: np.ndarray,
         count: int,
     ) -> None:
-        self.pool, self.index, self.searchable, self.count = pool, index, searchable, count
-        usable = np.flatnonzero(np.logical_or.reduceat(searchable, pool.first_keys[:-1]))
-        descending = np.sort(-language[usable])
-        self.language_scores = 1 / (FUSION_OFFSET + 1 + np.searchsorted(descending, -language))
-        self.wanted = min(count, len(usable))
-        spoken = usable[:0]
-        if len(usable) and language.any():
-            cut = -descending[self.wanted - 1]
-            tied = usable[language[usable] == cut]
-            spoken = np.union1d(usable[language[usable] > cut], tied[evenly(len(tied), max(count, MAX_TIED_EPISODES))])
-        keys = runs(pool.first_keys[spoken], np.diff(pool.first_keys)[spoken])
-        self.spoken_keys = keys[searchable[keys]]
-        self.spoken_starts = np.flatnonzero(np.diff(pool.episode_of_key[self.spoken_keys], prepend=-1))
-        self.spoken_poses = pool.frames.poses(self.spoken_keys * KEY_STRIDE, fingers)
+        self.pool = pool
+        self.searchable = searchable
+        self.similarities = similarities
+        self._index = index
+        self._fingers = fingers
+        self._count = count
 
-    def __call__(self, poses: np.ndarray) -> Recalled:
-        found = Recalled(np.full((len(poses), self.count), -1), *np.full((2, len(poses), self.count), np.nan))
-        neighbours = self._neighbours(poses, KEYS_PER_CANDIDATE * self.count)
-        for query, (squared, keys) in enumerate(neighbours):
-            if len(self.spoken_keys):
-                spoken_squared = (2 - 2 * (self.spoken_poses @ poses[query])).clip(0)
-                nearest = least_in_each_run(spoken_squared, self.spoken_starts)
-                squared, keys = np.append(squared, spoken_squared[nearest]), np.append(keys, self.spoken_keys[nearest])
-            squared, keys = self._best_of_each_episode(squared, keys)
-            scores = (
-                1 / (FUSION_OFFSET + 1 + np.arange(len(keys))) + self.language_scores[self.pool.episode_of_key[keys]]
-            )
-            best = np.argsort(-scores, kind="stable")[: self.count]
-            found.keys[query, : len(best)], found.scores[query, : len(best)] = keys[best], scores[best]
-            found.pose_distances[query, : len(best)] = np.sqrt(squared[best].clip(0))
-        return found
+        has_searchable_key = np.logical_or.reduceat(searchable, pool.first_keys[:-1])
+        usable = np.flatnonzero(has_searchable_key)
+        self._attainable = min(count, len(usable))
+        negated_in_order = np.sort(-similarities[usable])
+        episodes_ahead = np.searchsorted(negated_in_order, -similarities)
+        self._language_scores = _reciprocal_rank(episodes_ahead)
 
-    def _neighbours(self, poses: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each query's nearest key in each of the nearest episodes. Those that found too few episodes look further."""
+        # The episodes that are best by language may be far by pose, where the index would not find them. So all
+        # their windows are kept at hand.
+        keys = pool.keys_of(self._best_by_language(usable, -negated_in_order))
+        self._language_keys = keys[searchable[keys]]
+        self._language_poses = pool.frames.poses(self._language_keys * KEY_STRIDE, fingers)
+        episodes = pool.episode_of_key[self._language_keys]
+        self._language_run_starts = np.flatnonzero(np.diff(episodes, prepend=-1))
+
+    def episodes_for(self, queries: Queries) -> Recalled:
+        poses = queries.frames.poses(queries.starts, self._fingers)
+        shape = (len(queries), self._count)
+        recalled = Recalled(
+            keys=np.full(shape, NO_KEY), pose_distances=np.full(shape, np.nan), scores=np.full(shape, np.nan)
+        )
+        by_pose = self._found_by_pose(poses, KEYS_PER_CANDIDATE * self._count)
+        for query, pose in enumerate(poses):
+            found = self._nearest_of_each_episode(by_pose[query].joined(self._found_by_language(pose)))
+            pose_scores = _reciprocal_rank(np.arange(len(found)))
+            scores = pose_scores + self._language_scores[self.pool.episode_of_key[found.keys]]
+            best = np.argsort(-scores, kind="stable")[: self._count]
+            filled = slice(len(best))
+            recalled.keys[query, filled] = found.keys[best]
+            recalled.pose_distances[query, filled] = np.sqrt(found.squared_distances[best].clip(0))
+            recalled.scores[query, filled] = scores[best]
+        return recalled
+
+    def _best_by_language(self, usable: np.ndarray, descending: np.ndarray) -> np.ndarray:
+        """The `count` best of the usable episodes, and those that tie with the last. `descending` is their cosines."""
+        if not len(usable) or not self.similarities.any():
+            return usable[:0]
+        cut = descending[self._attainable - 1]
+        above = usable[self.similarities[usable] > cut]
+        tied = usable[self.similarities[usable] == cut]
+        sampled = evenly(len(tied), max(self._count, MAX_TIED_EPISODES))
+        return np.union1d(above, tied[sampled])
+
+    def _found_by_language(self, pose: np.ndarray) -> _Neighbours:
+        """The window nearest to this pose in each of the episodes that are best by language."""
+        squared = (2 - 2 * (self._language_poses @ pose)).clip(0)  # |a - b|^2 of unit vectors.
+        nearest = least_in_each_run(squared, self._language_run_starts)
+        return _Neighbours(keys=self._language_keys[nearest], squared_distances=squared[nearest])
+
+    def _found_by_pose(self, poses: np.ndarray, key_count: int) -> list[_Neighbours]:
+        """For each pose, the nearest window of each of the nearest episodes. If those are too few, it looks further."""
+        all_squared, all_keys = self._index.search(poses, key_count)
         found = []
-        for squared, keys in zip(*self.index.search(poses, count), strict=True):
-            is_usable = (keys >= 0) & self.searchable[keys]
-            found.append(self._best_of_each_episode(squared[is_usable], keys[is_usable]))
-        short = [query for query, (_, keys) in enumerate(found) if len(keys) < self.wanted]
-        if short and count < min(len(self.index), MAX_KEYS_PER_CANDIDATE * self.count):
-            for query, more in zip(short, self._neighbours(poses[short], 4 * count), strict=True):
-                found[query] = more
+        for squared, keys in zip(all_squared, all_keys, strict=True):
+            is_usable = (keys != NO_KEY) & self.searchable[keys]
+            neighbours = _Neighbours(keys=keys[is_usable], squared_distances=squared[is_usable])
+            found.append(self._nearest_of_each_episode(neighbours))
+
+        short = [query for query, neighbours in enumerate(found) if len(neighbours) < self._attainable]
+        if short and key_count < min(len(self._index), MAX_KEYS_PER_CANDIDATE * self._count):
+            further = self._found_by_pose(poses[short], SEARCH_GROWTH * key_count)
+            for query, neighbours in zip(short, further, strict=True):
+                found[query] = neighbours
         return found
 
-    def _best_of_each_episode(self, squared: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _nearest_of_each_episode(self, neighbours: _Neighbours) -> _Neighbours:
         """Nearest first."""
-        order = np.argsort(squared, kind="stable")
-        kept = order[np.sort(np.unique(self.pool.episode_of_key[keys[order]], return_index=True)[1])]
-        return squared[kept], keys[kept]
+        order = np.argsort(neighbours.squared_distances, kind="stable")
+        episodes = self.pool.episode_of_key[neighbours.keys[order]]
+        _, firsts = np.unique(episodes, return_index=True)
+        return neighbours[order[np.sort(firsts)]]
+
+
+def _reciprocal_rank(ahead: np.ndarray) -> np.ndarray:
+    """`ahead` counts those that come before, so the best has rank 1."""
+    return 1 / (FUSION_OFFSET + 1 + ahead)
 
 
 def least_in_each_run(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The position of each run's first minimum. A float32 that is not negative sorts as its bits do."""
-    tagged = values.view(np.int32).astype(np.int64) << 32 | np.arange(len(values))
-    return np.minimum.reduceat(tagged, starts) & 0xFFFFFFFF
+    """The position of the first minimum in each run of `values`, which are float32 and not negative.
 
-
-def best_sketched(
-    pool: Pool, searchable: np.ndarray, keys: np.ndarray, sketch: np.ndarray, sides: np.ndarray
-) -> np.ndarray:
-    """For one query: in the episode of each key, the window whose sketch is nearest.
-
-    The pose alone cannot tell where in a held grasp the motion is the right one.
+    NumPy has no argmin for runs. But such a float sorts as its bits do, so each is put above its position in one
+    integer, and the least of those holds the answer.
     """
-    episodes = pool.episode_of_key[keys]
-    counts = pool.first_keys[episodes + 1] - pool.first_keys[episodes]
-    scanned = runs(pool.first_keys[episodes], counts)
-    squared = np.where(searchable[scanned], np.float32(0), np.float32(np.inf))
-    for side in np.flatnonzero(sides):
-        gaps = np.take(pool.sketches[side], scanned, axis=0).astype(np.float32)
-        gaps -= sketch[side]
-        squared += np.einsum("ij,ij->i", gaps, gaps)
-    return scanned[least_in_each_run(squared, np.cumsum(counts) - counts)]
+    bits = values.view(np.int32).astype(np.int64)
+    tagged = (bits << 32) | np.arange(len(values))
+    return np.minimum.reduceat(tagged, starts) & 0xFFFFFFFF

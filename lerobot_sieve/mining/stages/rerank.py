@@ -1,50 +1,107 @@
 """Stage 3 of SiMDex: reject matches whose numbers agree while the visible motion does not.
 
 A window's descriptor is the histogram of flow directions in each of its thirds. Two are compared by cosine, once
-each histogram's mean is taken away, since noise points everywhere and would make any two look alike. A match keeps
-the share min(1, cosine / FULL_AGREEMENT) of its quality.
+each histogram's mean is taken away, since noise points everywhere and would make any two look alike. Then
+
+    quality = quality from ranking * clip(cosine / FULL_AGREEMENT, 0, 1)
 """
 
 from dataclasses import replace
 
 import numpy as np
 
+from lerobot_sieve.encoders.flow import DIRECTIONS, measure_flow
+from lerobot_sieve.hands.recordings import Corpus
 from lerobot_sieve.mining.matches import Matches
-from lerobot_sieve.mining.windows import RATE, STEPS
+from lerobot_sieve.mining.pool.pool import Pool
+from lerobot_sieve.mining.robot import QueryingRobot, RobotEpisodes
+from lerobot_sieve.mining.settings import MineSettings
+from lerobot_sieve.mining.windows import STEPS, frame_at_step
+from lerobot_sieve.support.arrays import members_of
+from lerobot_sieve.support.cache import Cache
+from lerobot_sieve.support.errors import abridged
+from lerobot_sieve.support.progress import say
+from lerobot_sieve.support.settings import Running
 
-STEPS_PER_PAIR, PHASES = 5, 3
-PAIRS_PER_WINDOW = STEPS // STEPS_PER_PAIR
+# These four have been checked only on generated video, by benchmarks/mining_precision.py.
+STEPS_PER_PAIR = 5  # Flow is measured between pairs of frames this far apart.
+PHASES = 3
 FULL_AGREEMENT = 0.7
 LEAST_VISIBLE_MOTION = 0.005  # Pixels a pair, averaged over the picture.
 
-
-def pair_numbers(steps: np.ndarray) -> np.ndarray:
-    """(windows, PAIRS_PER_WINDOW). Pairs lie on one grid for each episode, so overlapping windows share them."""
-    return np.rint(steps / STEPS_PER_PAIR).astype(int)[:, None] + np.arange(PAIRS_PER_WINDOW)
+PAIRS_PER_WINDOW = STEPS // STEPS_PER_PAIR
 
 
-def pair_frames(numbers: np.ndarray, fps: float, length: int) -> np.ndarray:
-    return np.rint((numbers[:, None] + [0, 1]) * STEPS_PER_PAIR * fps / RATE).astype(int).clip(max=length - 1)
+def rerank_by_flow(
+    matches: Matches, robot: QueryingRobot, human: Corpus, pool: Pool, settings: MineSettings
+) -> Matches:
+    """Each query's best `settings.matches`, by their new quality. One whose human video cannot be read is dropped."""
+    queries = robot.queries[matches.queries]
+    robot_flow = _descriptors(robot.corpus, robot.episodes, queries.episodes, queries.steps, settings)
+    human_episodes = pool.episode_of(matches.starts)
+    human_flow = _descriptors(human, pool, human_episodes, pool.step_in_episode(matches.starts), settings)
 
+    is_readable = np.isfinite(human_flow).all(1)
+    unreadable = sorted(pool.names_of(matches.starts[~is_readable]))
+    if unreadable:
+        say(f"Leaving out human episodes whose video cannot be read: {abridged(unreadable)}.")
 
-def descriptors(histograms: np.ndarray) -> np.ndarray:
-    """From (windows, PAIRS_PER_WINDOW, directions)."""
-    count, _, directions = histograms.shape
-    return (
-        histograms.reshape(count, PHASES, PAIRS_PER_WINDOW // PHASES, directions)
-        .mean(2)
-        .reshape(count, PHASES * directions)
-    )
-
-
-def reranked(matches: Matches, robot: np.ndarray, human: np.ndarray, count: int) -> Matches:
-    """`robot` and `human` are each match's descriptors. A human clip that cannot be read is dropped."""
-    by_phase = (side.reshape(len(side), PHASES, side.shape[1] // PHASES) for side in (robot, human))
-    a, b = ((side - side.mean(2, keepdims=True)).reshape(robot.shape) for side in by_phase)
-    lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
     # If the robot's camera shows nothing moving, as when its hand is out of view, flow has no say.
-    has_say = robot.sum(1) / PHASES >= LEAST_VISIBLE_MOTION
-    cosines = np.where(has_say, (a * b).sum(1) / lengths.clip(1e-12), np.nan)
-    quality = matches.quality * np.where(has_say, (cosines / FULL_AGREEMENT).clip(0, 1), 1)
-    readable = replace(matches, flow_similarity=cosines, quality=quality)[np.isfinite(human).all(1)]
-    return readable.best_of_each_query(-readable.quality, count)
+    has_say = robot_flow.sum(1) / PHASES >= LEAST_VISIBLE_MOTION
+    cosines = np.where(has_say, _centred_cosines(robot_flow, human_flow), np.nan)
+    agreement = np.where(has_say, (cosines / FULL_AGREEMENT).clip(0, 1), 1)
+    reranked = replace(matches, flow_similarity=cosines, quality=matches.quality * agreement)
+    return reranked[is_readable].best_of_each_query(settings.matches)
+
+
+def _descriptors(
+    corpus: Corpus, listing: RobotEpisodes | Pool, episodes: np.ndarray, steps: np.ndarray, running: Running
+) -> np.ndarray:
+    """(windows, PHASES * DIRECTIONS) for the windows at these steps of these episodes. Unreadable ones have NaN."""
+    # An episode's pairs lie on one grid and are numbered along it, so that overlapping windows share them.
+    first_pairs = np.rint(steps / STEPS_PER_PAIR).astype(int)
+    pairs = first_pairs[:, None] + np.arange(PAIRS_PER_WINDOW)
+    histograms = _histograms(corpus, listing, episodes, pairs, running)
+    by_phase = histograms.reshape(len(steps), PHASES, PAIRS_PER_WINDOW // PHASES, DIRECTIONS)
+    return by_phase.mean(2).reshape(len(steps), PHASES * DIRECTIONS)
+
+
+def _histograms(
+    corpus: Corpus, listing: RobotEpisodes | Pool, episodes: np.ndarray, pairs: np.ndarray, running: Running
+) -> np.ndarray:
+    """(windows, PAIRS_PER_WINDOW, DIRECTIONS). Each distinct pair of an episode is measured once."""
+    histograms = np.zeros((*pairs.shape, DIRECTIONS), np.float32)
+    if not len(episodes):
+        return histograms
+
+    windows_of = {}
+    frames_of = {}
+    for windows in members_of(episodes):
+        episode = episodes[windows[0]]
+        name = listing.names[episode]
+        windows_of[name] = windows
+        frames_of[name] = _frames_of_pairs(np.unique(pairs[windows]), listing.fps[episode], listing.lengths[episode])
+
+    measured = measure_flow(corpus, frames_of, Cache(running.cache_dir, "flow"), running.engine)
+    for name, windows in windows_of.items():
+        distinct = np.unique(pairs[windows])
+        histograms[windows] = measured[name][np.searchsorted(distinct, pairs[windows])]
+    return histograms
+
+
+def _frames_of_pairs(pairs: np.ndarray, fps: float, length: int) -> np.ndarray:
+    """(pairs, 2), in an episode's own frames."""
+    steps = np.stack([pairs, pairs + 1], axis=1) * STEPS_PER_PAIR
+    return frame_at_step(steps, fps).clip(max=length - 1)
+
+
+def _centred_cosines(robot_flow: np.ndarray, human_flow: np.ndarray) -> np.ndarray:
+    robot = _centred(robot_flow)
+    human = _centred(human_flow)
+    lengths = np.linalg.norm(robot, axis=1) * np.linalg.norm(human, axis=1)
+    return (robot * human).sum(1) / lengths.clip(1e-12)
+
+
+def _centred(descriptors: np.ndarray) -> np.ndarray:
+    by_phase = descriptors.reshape(len(descriptors), PHASES, DIRECTIONS)
+    return (by_phase - by_phase.mean(2, keepdims=True)).reshape(descriptors.shape)
