@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,57 +16,108 @@ from examples.flow_matching import ACTION, STATE, read_rows, train
 from lerobot_sieve.demo.hands import SKILLS, Performance, write_hand_robot, write_humans
 from lerobot_sieve.training import MixDataset
 
-ROBOT_SKILLS, EPISODES_EACH, HUMANS_EACH, SEEDS, STEPS = ["place", "pour"], 2, 30, 5, 1500
+ROBOT_SKILLS = ["place", "pour"]
+EPISODES_PER_SKILL = 2
+HELD_OUT_PER_SKILL = 10
+HUMANS_PER_SKILL = 30
+SEEDS = 5
+TRAINING_STEPS = 1500
+# Positions in the joined action.
 RIGHT_HAND = [*range(6, 12), *range(27, 42)]
+ROBOTS_OWN = slice(42, None)
 
 
-def mix_of(folder: Path, robot: Path, mined: Path) -> MixDataset:
+@dataclass(frozen=True, kw_only=True)
+class HeldOut:
+    states: torch.Tensor
+    actions: torch.Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errors:
+    """Root mean squares, in standard deviations."""
+
+    right_hand: float
+    own_action: float
+
+
+def write_robot(folder: Path, episodes_per_skill: int, seed: int) -> Path:
+    folder.mkdir(parents=True)
+    write_hand_robot(folder, ROBOT_SKILLS * episodes_per_skill, seed)
+    return folder
+
+
+def mix_of(robot: Path, mined: Path, folder: Path) -> MixDataset:
     root = lerobot_sieve.mix(robot, mined, folder).folder
     return MixDataset(read_rows(root), root=root)
 
 
 def at_random(mined: Path, copy: Path, names: list[str], rng: np.random.Generator) -> Path:
     """The same windows and weights, moved to as many episodes drawn from the whole pool."""
-    windows = pq.read_table(shutil.copytree(mined, copy) / "windows.parquet")
+    file = shutil.copytree(mined, copy) / "windows.parquet"
+    windows = pq.read_table(file)
     sources = windows["source"].to_pylist()
-    moved = dict(zip(dict.fromkeys(sources), rng.permutation(names).tolist(), strict=False))
-    pq.write_table(
-        windows.set_column(0, "source", pa.array([moved[source] for source in sources])), copy / "windows.parquet"
-    )
+    drawn = dict(zip(dict.fromkeys(sources), rng.permutation(names).tolist(), strict=False))
+    moved = windows.set_column(0, "source", pa.array([drawn[source] for source in sources]))
+    # These two identify the episodes that were mined, so `mix` would refuse any others.
+    pq.write_table(moved.drop_columns(["instruction", "source_fingerprint"]), file)
     return copy
 
 
-def errors(folder: Path, pool: Path, names: list[str], seed: int) -> dict[str, list[float]]:
-    for name, each, robot_seed in (("robot", EPISODES_EACH, seed), ("held-out", 10, 1000 + seed)):
-        (folder / name).mkdir(parents=True)
-        write_hand_robot(folder / name, ROBOT_SKILLS * each, robot_seed)
-    lerobot_sieve.mine(folder / "robot", pool, folder / "mined")
-    drawn = at_random(folder / "mined", folder / "drawn", names, np.random.default_rng(seed))
-    mined, random = (mix_of(folder / f"mix-{m.name}", folder / "robot", m) for m in (folder / "mined", drawn))
-    tests = [
-        item for item in mix_of(folder / "mix-test", folder / "held-out", drawn) if item["sieve.action_mask"].all()
-    ]
-    states, actions = (torch.stack([item[key] for item in tests]) for key in (STATE, ACTION))
-    found = {}
-    for name, mix, share in (("none", mined, 0), ("random", random, 0.5), ("mined", mined, 0.5)):
-        policy, _ = train(mix, mix.weights(1, share), STEPS, seed)
-        squared = (policy.act(states) - actions).square() / actions.var(0).clamp(min=1e-6)
-        found[name] = [squared[:, part].mean().sqrt().item() for part in (RIGHT_HAND, slice(42, None))]
-    return found
+def robot_rows(mix: MixDataset) -> HeldOut:
+    items = [item for item in mix if item["sieve.action_mask"].all()]
+    states = torch.stack([item[STATE] for item in items])
+    actions = torch.stack([item[ACTION] for item in items])
+    return HeldOut(states=states, actions=actions)
+
+
+def errors_after_training(mix: MixDataset, human_share: float, held_out: HeldOut, seed: int) -> Errors:
+    policy, _ = train(mix, mix.weights(1, human_share), TRAINING_STEPS, seed)
+    variances = held_out.actions.var(0).clamp(min=1e-6)
+    squared = (policy.act(held_out.states) - held_out.actions).square() / variances
+    return Errors(
+        right_hand=squared[:, RIGHT_HAND].mean().sqrt().item(), own_action=squared[:, ROBOTS_OWN].mean().sqrt().item()
+    )
+
+
+def run_seed(folder: Path, pool: Path, names: list[str], seed: int) -> dict[str, Errors]:
+    """By the kind of human clips that the policy was given."""
+    robot = write_robot(folder / "robot", EPISODES_PER_SKILL, seed)
+    held_out_robot = write_robot(folder / "held-out", HELD_OUT_PER_SKILL, 1000 + seed)
+    mined = folder / "mined"
+    lerobot_sieve.mine(robot, pool, mined)
+    drawn = at_random(mined, folder / "drawn", names, np.random.default_rng(seed))
+    mined_mix = mix_of(robot, mined, folder / "mix-mined")
+    random_mix = mix_of(robot, drawn, folder / "mix-drawn")
+    held_out = robot_rows(mix_of(held_out_robot, drawn, folder / "mix-test"))  # Only a mix has the shared values.
+    return {
+        "none": errors_after_training(mined_mix, 0, held_out, seed),
+        "random": errors_after_training(random_mix, 0.5, held_out, seed),
+        "mined": errors_after_training(mined_mix, 0.5, held_out, seed),
+    }
+
+
+def with_interval(values: list[float]) -> str:
+    """The mean, and its 95% interval."""
+    interval = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return f"{np.mean(values):.2f} ± {interval:.2f}"
 
 
 def main(folder: Path) -> None:
-    people = {f"{skill}/{n}": Performance(SKILLS[skill].words, skill) for skill in SKILLS for n in range(HUMANS_EACH)}
+    people = {}
+    for skill in SKILLS:
+        for number in range(HUMANS_PER_SKILL):
+            people[f"{skill}/{number}"] = Performance(SKILLS[skill].words, skill)
     write_humans(folder / "humans", people, seed=99)
     lerobot_sieve.index(folder / "humans", folder / "pool")
-    runs = [errors(folder / str(seed), folder / "pool", list(people), seed) for seed in range(SEEDS)]
-    print(
-        "| human clips | error in the working hand's shared values | error in the robot's own action |\n|---|--:|--:|"
-    )
-    for name in runs[0]:
-        values = np.array([run[name] for run in runs])
-        cells = zip(values.mean(0), stats.t.ppf(0.975, SEEDS - 1) * stats.sem(values), strict=True)
-        print(f"| {name} | " + " | ".join(f"{mean:.2f} ± {interval:.2f}" for mean, interval in cells) + " |")
+    runs = [run_seed(folder / str(seed), folder / "pool", list(people), seed) for seed in range(SEEDS)]
+
+    print("| human clips | error in the working hand's shared values | error in the robot's own action |")
+    print("|---|--:|--:|")
+    for clips in runs[0]:
+        right_hand = with_interval([run[clips].right_hand for run in runs])
+        own_action = with_interval([run[clips].own_action for run in runs])
+        print(f"| {clips} | {right_hand} | {own_action} |")
 
 
 if __name__ == "__main__":
