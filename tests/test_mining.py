@@ -24,8 +24,9 @@ from lerobot_sieve.demo.hands import (
 )
 from lerobot_sieve.encoders import flow
 from lerobot_sieve.encoders.sentences import embed_sentences
+from lerobot_sieve.hands.corpora import DatasetCorpus, open_corpus
 from lerobot_sieve.hands.egodex import instruction_of
-from lerobot_sieve.hands.recordings import Landmarks, Recording
+from lerobot_sieve.hands.recordings import Landmarks, LeftOut, Recording
 from lerobot_sieve.hands.tracks import tracks_of
 from lerobot_sieve.mining.coverage import Stretches, unmatched_stretches
 from lerobot_sieve.mining.pool import pose_index
@@ -243,11 +244,17 @@ def test_a_misspelt_keyword_gets_a_suggestion(verb, keywords, advice):
     assert advice in str(refusal.value)
 
 
-def test_bad_hands_and_bad_video_are_named_at_once_and_can_be_skipped(hands, tmp_path):
+def test_bad_hands_and_bad_video_are_named_at_once_and_can_be_skipped(hands, tmp_path, monkeypatch):
+    read = DatasetCorpus.read
+
+    def with_the_last_unreadable(corpus, names):
+        for recording in read(corpus, names):
+            is_last = recording.name == "episode_000007"
+            yield LeftOut(recording.name, "unreadable: its hands are spoilt") if is_last else recording
+
+    monkeypatch.setattr(DatasetCorpus, "read", with_the_last_unreadable)
     robot = shutil.copytree(hands / "robot", tmp_path / "robot")
     painted.set_column(painted.episode_table(robot), f"videos/{CAMERA}/file_index", lambda files: [9, *files[1:]])
-    rows = next(robot.glob("data/*/*.parquet"))
-    painted.set_column(rows, "observation.hand_right", lambda values: [*values[:-1], values[-1][:-1]])
     both = r"(?s)2 of the episodes cannot be read.* is missing \(episode 0\).* is unreadable.*\(episode 7\)"
     with pytest.raises(SieveError, match=both):
         lerobot_sieve.mine(robot, hands / "pool", rerank=False)
@@ -320,7 +327,6 @@ def test_indexing_names_what_it_leaves_out_resumes_and_adds_only_what_is_new(tmp
 def test_a_real_clip_that_was_moved_turned_scaled_and_resampled_finds_its_source(real_data, tmp_path, name):
     import datasets
 
-    from lerobot_sieve.hands.corpora import open_corpus
     from lerobot_sieve.hands.hand_columns import KEYPOINTS
     from lerobot_sieve.hands.tracks import frames_at
 

@@ -59,7 +59,7 @@ def _show_stages(mined: "Mined") -> None:
 def _show_unmatched_stretches(mined: "Mined", folder: Path) -> None:
     stretches = []
     for row in mined.uncovered.to_pylist():
-        stretches.append(f"episode {row['anchor_episode']} frames {row['first_frame']}-{row['last_frame']}")
+        stretches.append(f"robot episode {row['anchor_episode']} frames {row['first_frame']}-{row['last_frame']}")
     if stretches:
         show(f"Unmatched stretches, all in {folder / 'uncovered.parquet'}: {abridged(stretches, 3)}.")
 

@@ -1,10 +1,16 @@
 """`mine`: find the windows of a pool that move like a robot's demonstrations.
 
-1. The robot's episodes are checked, and cut into queries of one second (robot.py).
-2. For each query, human episodes are recalled, and the best window of each is ranked (stages/cascade.py).
-3. Optical flow re-ranks the finalists (stages/rerank.py).
-4. Matches below `min_quality` go, and `keep` caps the number of distinct windows.
-5. Those windows are written to windows.parquet (result.py). mixing/mix.py goes on from there.
+A window is one second of hands (windows.py), and a pool holds those of the humans (index.py). A query is a window of
+the robot's, and a match pairs it with a human one.
+
+1. The robot's episodes are checked, and cut into queries (robot.py).
+2. For each query, human episodes are recalled, and ranked by their best window (stages/cascade.py). The first few are
+   its finalists, and each of those matches gets a quality from 0 to 1 (stages/distances.py).
+3. Where optical flow disagrees, the quality is lowered (stages/rerank.py).
+4. Matches below `min_quality` go, and `keep` caps the number of distinct windows (`_find_matches`, below).
+5. Each window that is left is weighted by its best quality (tables.py), and written to windows.parquet (result.py).
+
+mixing/mix.py reads that file, and merges the windows into clips.
 """
 
 from dataclasses import replace
@@ -123,8 +129,8 @@ def mine(
 
 
 def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool, settings: MineSettings) -> Findings:
-    """Steps 2 to 4."""
-    human = checked.corpus
+    """Steps 2 to 4. The pool that is searched is `checked`'s; `stored` gives what is kept on disk for all of it."""
+    human = checked.corpus  # It is None only if `rerank` is off.
     can_rerank = _can_rerank(robot, settings)
     finalists = settings.matches
     if can_rerank:
@@ -147,8 +153,9 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
         counts["re-ranked"] = len(matches)
         matches = matches.at_least(settings.min_quality)
     counts["good enough"] = len(matches)
-    is_matched = np.bincount(matches.queries, minlength=len(robot.queries)) > 0
 
+    # Coverage is judged before the cap, so that a small --keep does not make a task look uncovered.
+    is_matched = np.bincount(matches.queries, minlength=len(robot.queries)) > 0
     window_budget = max(1, int(settings.keep * checked.pool.window_count))
     matches = matches.within(window_budget)
     counts["within --keep"] = len(matches)

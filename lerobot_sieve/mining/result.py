@@ -1,4 +1,4 @@
-"""The result of `mine`, and the folder that it is written as."""
+"""The result of `mine`, and the folder that it is written as, which is called a manifest."""
 
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from lerobot_sieve.dataset.recipes import MinedRecipe, write_recipe
 from lerobot_sieve.mining.coverage import coverage_table, unmatched_table
 from lerobot_sieve.mining.findings import Findings
-from lerobot_sieve.mining.manifests import kinematics_of, write_robot
+from lerobot_sieve.mining.geometry import kinematics_of, write_robot
 from lerobot_sieve.mining.pool.files import write_location
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.queries import Queries
@@ -80,7 +80,7 @@ class Mined:
 
     @suggesting_keywords
     def write(self, output_dir: str | Path) -> Path:
-        """Write the folder that `mix` reads: the four tables, recipe.json and report.html.
+        """Write the manifest that `mix` reads: the four tables, recipe.json and report.html.
 
         Args:
             output_dir: A new or empty folder, outside the robot's data and the human data.

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 from lerobot_sieve.dataset.reading.opening import HubId, open_store
 from lerobot_sieve.dataset.recipes import MinedRecipe, MixChoices, Provenance, read_recipe, write_recipe
 from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.mining.geometry import ROBOT_PRESET, ROBOT_URDF
 from lerobot_sieve.mining.human_data import HumanData
-from lerobot_sieve.mining.manifests import ROBOT_PRESET, ROBOT_URDF
 from lerobot_sieve.mining.pool.files import read_location
 
 

@@ -25,7 +25,7 @@ from lerobot_sieve.dataset.recipes import (
 from lerobot_sieve.dataset.settings import FORMATS
 from lerobot_sieve.hands.corpora import DatasetCorpus
 from lerobot_sieve.hands.joint_order import preset_order
-from lerobot_sieve.mining.manifests import kinematics_of, read_robot
+from lerobot_sieve.mining.geometry import kinematics_of, read_robot
 from lerobot_sieve.mining.robot import open_robot
 from lerobot_sieve.mixing.human_clips import human_clips
 from lerobot_sieve.mixing.manifest import Manifest, open_manifest

@@ -1,4 +1,4 @@
-"""The robot's geometry in a manifest, which is the folder that `mine` leaves for `mix`."""
+"""The robot's preset and URDF, which `mine` leaves in its manifest so that `mix` computes the same hands."""
 
 from pathlib import Path
 from xml.etree import ElementTree
