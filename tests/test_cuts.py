@@ -1,3 +1,5 @@
+"""Where an episode is cut into segments."""
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,8 @@ def held(*runs):
 
 
 def flips_by_the_paper(states):
-    found, current = [], states[0]
+    found = []
+    current = states[0]
     for frame in range(len(states) - 4):
         if (states[frame : frame + 5] != current).all():
             found.append(frame)

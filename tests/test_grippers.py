@@ -1,3 +1,5 @@
+"""Which of a dataset's values are its grippers, and which camera overlooks the scene."""
+
 import json
 
 import numpy as np
@@ -22,7 +24,7 @@ def joint(number):
 def found(values, names=None, robot_type=None, asked=None):
     channels = [Channel("action", at, names and names[at]) for at in range(len(values))]
     motion = Motion(np.float32(values).T, np.arange(7) * 60, channels, np.ones(len(values), bool))
-    return find_grippers(motion, robot_type, asked)[0]
+    return find_grippers(motion, robot_type, asked).grippers
 
 
 def positions(*args, **kwargs):
@@ -111,16 +113,13 @@ METADATA = {
 
 @pytest.mark.parametrize("name", METADATA)
 def test_real_metadata_gives_the_right_hands_and_camera(real_data, name):
-    info, modality = (
-        json.loads(path.read_bytes()) if path.exists() else {}
-        for path in (real_data / "metadata" / name / file for file in ("info.json", "modality.json"))
-    )
+    info = json_or_nothing(real_data / "metadata" / name / "info.json")
+    modality = json_or_nothing(real_data / "metadata" / name / "modality.json")
     declared = {key: Feature.from_json(feature) for key, feature in info.get("features", {}).items()}
     features = declared or features_implied_by(modality)
-    states, actions = (
-        [channel for column in columns for channel in channels_of(column, features, modality)]
-        for columns in motion_columns(features, modality)
-    )
+    state_columns, action_columns = motion_columns(features, modality)
+    states = channels_in(state_columns, features, modality)
+    actions = channels_in(action_columns, features, modality)
     hands = named_hands(actions, info.get("robot_type")) or named_hands(states, info.get("robot_type"))
     expected, camera = METADATA[name]
     if expected is None:
@@ -131,6 +130,17 @@ def test_real_metadata_gives_the_right_hands_and_camera(real_data, name):
     else:
         assert [(hand.channels[0].position, len(hand.channels)) for hand in hands] == expected
     assert choose_camera(features, None).rpartition(".")[2] == camera
+
+
+def json_or_nothing(path):
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def channels_in(columns, features, modality):
+    channels = []
+    for column in columns:
+        channels += channels_of(column, features, modality)
+    return channels
 
 
 def features_implied_by(modality):

@@ -1,3 +1,5 @@
+"""The steps of SIEVE as published, by hand and against a plain transcription of its equations."""
+
 import math
 from collections import Counter
 
@@ -6,12 +8,12 @@ import pytest
 
 from lerobot_sieve import PaperSettings
 from lerobot_sieve.selection.ranking import exposure
-from lerobot_sieve.selection.ranking.baselines import rank_shortest
-from lerobot_sieve.selection.ranking.paper import pattern_features, rank_as_published
+from lerobot_sieve.selection.ranking.baselines import shortest_first
+from lerobot_sieve.selection.ranking.paper import bucket_turns, rank_as_published
 from lerobot_sieve.selection.ranking.patterns import buckets_of
-from lerobot_sieve.selection.ranking.primitives import reuse_score
-from lerobot_sieve.selection.ranking.segments import Segments, reduce
-from lerobot_sieve.selection.ranking.typicality import typicality
+from lerobot_sieve.selection.ranking.reuse import reuse_score
+from lerobot_sieve.selection.ranking.segments import Segments, reduced_segments
+from lerobot_sieve.selection.ranking.typicality import typicality_of
 from tests.support import transcription
 
 ABLATIONS = [{}, {"weights": "mean"}, {"primitives": False}, {"transitions": False}]
@@ -20,7 +22,7 @@ ABLATIONS = [{}, {"weights": "mean"}, {"primitives": False}, {"transitions": Fal
 def segments_of(patterns, seed=0):
     labels = np.concatenate(patterns)
     vectors = 10 * np.eye(labels.max() + 1)[labels] + np.random.default_rng(seed).normal(0, 0.3, (len(labels), 1))
-    return labels, Segments(vectors.astype(np.float32), np.cumsum([0, *map(len, patterns)]))
+    return labels, Segments(vectors=vectors.astype(np.float32), starts=np.cumsum([0, *map(len, patterns)]))
 
 
 def random_patterns(seed, count=60, k=5):
@@ -31,8 +33,8 @@ def random_patterns(seed, count=60, k=5):
 def allocated(patterns, settings):
     labels, segments = segments_of(patterns)
     buckets = buckets_of(labels, segments)
-    turns = exposure.allocate(*pattern_features(labels, segments, buckets, settings), np.bincount(buckets))
-    return [list(dict.fromkeys(patterns))[turn] for turn in turns]
+    pattern_of_bucket = list(dict.fromkeys(patterns))
+    return [pattern_of_bucket[bucket] for bucket in bucket_turns(labels, segments, buckets, settings)]
 
 
 def test_reuse_score_by_hand():
@@ -57,11 +59,14 @@ def test_allocation_by_hand():
 @pytest.mark.parametrize("ablation", ABLATIONS)
 @pytest.mark.parametrize("seed", range(4))
 def test_every_step_takes_a_largest_gain(seed, ablation, monkeypatch):
-    settings, patterns = PaperSettings(**ablation), random_patterns(seed, count=150)
+    settings = PaperSettings(**ablation)
+    patterns = random_patterns(seed, count=150)
     in_one_round = allocated(patterns, settings)
     monkeypatch.setattr(exposure, "MIN_CONTENDERS", 2)
     assert allocated(patterns, settings) == in_one_round
-    weights, left, counts = transcription.weights_of(patterns, settings), Counter(patterns), Counter()
+    weights = transcription.weights_of(patterns, settings)
+    left = Counter(patterns)
+    counts = Counter()
     for chosen in in_one_round:
         gains = {pattern: transcription.gain(pattern, counts, weights, settings) for pattern in +left}
         assert gains[chosen] == pytest.approx(max(gains.values()))
@@ -72,7 +77,7 @@ def test_every_step_takes_a_largest_gain(seed, ablation, monkeypatch):
 
 def test_typicality_matches_the_transcription():
     vectors = np.random.default_rng(0).normal(size=(14, 6)).astype(np.float32)
-    found = typicality(Segments(vectors, np.arange(0, 15, 2)), np.array([0, 1, 0, 0, 1, 0, 0]))
+    found = typicality_of(Segments(vectors=vectors, starts=np.arange(0, 15, 2)), np.array([0, 1, 0, 0, 1, 0, 0]))
     joined = vectors.reshape(7, 12).astype(float)
     for members in ([0, 2, 3, 5, 6], [1, 4]):
         assert found[members] == pytest.approx(transcription.cosines_to_medoid(joined[members]))
@@ -84,13 +89,14 @@ def test_a_bucket_gives_its_most_typical_episode_first():
         ranking = rank_as_published(segments, PaperSettings(pick=pick), seed=0)
         assert sorted(ranking.order) == list(range(24))
         for bucket in set(ranking.buckets):
-            cosines = sign * ranking.scores["typicality"][ranking.order[ranking.buckets[ranking.order] == bucket]]
-            assert (np.diff(cosines) >= 0).all()
+            members_in_order = ranking.order[ranking.buckets[ranking.order] == bucket]
+            assert (np.diff(sign * ranking.typicality[members_in_order]) >= 0).all()
 
 
 def test_pca_shrinks_with_the_data_and_keeps_its_distances():
     features = list(np.random.default_rng(0).normal(size=(5, 2, 300)))
-    vectors, flat = reduce(features, np.full(5, 2)).vectors, np.concatenate(features)
+    vectors = reduced_segments(features, starts=np.arange(0, 11, 2)).vectors
+    flat = np.concatenate(features)
     assert vectors.shape == (10, 9)
     assert np.linalg.norm(vectors - vectors[0], axis=1) == pytest.approx(
         np.linalg.norm(flat - flat[0], axis=1), abs=1e-3
@@ -98,5 +104,5 @@ def test_pca_shrinks_with_the_data_and_keeps_its_distances():
 
 
 def test_shortest_takes_the_same_share_of_each_task():
-    order = rank_shortest(np.array([9, 1, 5, 3, 90, 70]), np.array([0, 0, 0, 0, 1, 1])).order
+    order = shortest_first(lengths=np.array([9, 1, 5, 3, 90, 70]), tasks=np.array([0, 0, 0, 0, 1, 1]))
     assert set(order[:3]) == {1, 3, 5}

@@ -1,5 +1,10 @@
+"""Settings take a value in any reasonable form, and refuse the rest with advice."""
+
+import inspect
 import pickle
+from dataclasses import MISSING, fields
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -8,11 +13,13 @@ import pytest
 import torch
 
 import lerobot_sieve
-from lerobot_sieve import EncoderSettings, PaperSettings, RobotSettings, SieveError
+from lerobot_sieve import Encoder, EncoderSettings, PaperSettings, RobotSettings, SieveError
 from lerobot_sieve.hub.settings import PushSettings
 from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.mixing.settings import MixSettings
-from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection import select as select_module
+from lerobot_sieve.selection.embeddings import Embeddings
+from lerobot_sieve.selection.settings import Budget, SelectSettings
 
 EPISODES = {
     "array": lambda: np.array([0, 2]),
@@ -75,6 +82,10 @@ def test_each_value_takes_its_fields_type(kind, name, given, expected):
     [
         ({"exclude_episode": [1]}, "Did you mean exclude_episodes?"),
         ({"image_size": 128}, "Did you mean encoder=EncoderSettings(image_size=...)?"),
+        ({"encoder.model": "mine"}, "Did you mean encoder=EncoderSettings(model=...)?"),
+        ({"pick": "random"}, "Did you mean paper=PaperSettings(pick=...)?"),
+        ({"embedings": "action"}, "Did you mean embeddings?"),
+        ({"encoder": "vjepa"}, "encoder must be an EncoderSettings"),
         ({"paper": {"pik": "random"}}, "Did you mean pick?"),
         ({"paper": "random"}, "paper takes PaperSettings("),
         ({"episodes": np.array([True, False])}, "numpy.flatnonzero(mask)"),
@@ -113,3 +124,49 @@ def test_a_selections_methods_suggest_keywords_too(v2, tmp_path):
         selection.with_budget(keep_episode=2)
     with pytest.raises(SieveError, match="Did you mean format"):
         selection.write(tmp_path / "out", fromat="v2.1")
+
+
+def alternatives(annotation):
+    is_union = type(None) in get_args(annotation)
+    return set(get_args(annotation)) if is_union else {annotation}
+
+
+@pytest.mark.parametrize(
+    ("function", "kind", "others"),
+    [
+        (lerobot_sieve.select, SelectSettings, {"source", "embeddings", "revision", "episode_column", "fps"}),
+        (lerobot_sieve.Selection.with_budget, Budget, {"self"}),
+    ],
+)
+def test_a_signature_agrees_with_its_settings(function, kind, others):
+    parameters = inspect.signature(function).parameters
+    annotations = get_type_hints(function, localns={"Encoder": Encoder, "Embeddings": Embeddings})
+    assert parameters.keys() == {spec.name for spec in fields(kind)} | others
+    for spec in fields(kind):
+        is_group = spec.default is MISSING
+        assert parameters[spec.name].default == (None if is_group else spec.default), spec.name
+        assert alternatives(spec.type) <= alternatives(annotations[spec.name]), spec.name
+    for name in parameters.keys() - {"self"}:
+        assert f" {name}: " in function.__doc__
+
+
+@pytest.mark.parametrize("budget", [{"keep": 0.3}, {"keep_episodes": 3}, {"keep_frames": 0.3}])
+def test_select_passes_on_every_setting(v2, monkeypatch, budget):
+    given = {
+        "method": "paper",
+        "seed": 1,
+        "episodes": [1],
+        "exclude_episodes": [2],
+        "include_episodes": [3],
+        "camera": "top",
+        "gripper": ["none"],
+        "skip_broken": True,
+        "encoder": EncoderSettings(image_size=64),
+        "paper": PaperSettings(pick="random"),
+        "device": "cpu",
+        "cache_dir": Path("cache"),
+        "engine": "ray",
+    }
+    assert given.keys() == {spec.name for spec in fields(SelectSettings)} - {spec.name for spec in fields(Budget)}
+    monkeypatch.setattr(select_module, "select_from", lambda source, settings, *_: settings)
+    assert lerobot_sieve.select(v2, **given, **budget) == SelectSettings(**given, **budget)

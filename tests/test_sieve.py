@@ -1,44 +1,18 @@
-"""The default method, on arms whose state is joint angles and whose action is a target close to it."""
+"""The default method, on generated arms."""
 
 import re
 
-import datasets
 import numpy as np
 import pytest
 
-import lerobot_sieve
-from lerobot_sieve.selection.ranking.neighbourhoods import distances, stand_ins
-from lerobot_sieve.selection.ranking.novelty import novelty
-from lerobot_sieve.selection.ranking.sieve import with_floor
+from lerobot_sieve.selection.ranking.floors import with_floor, with_floors
+from lerobot_sieve.selection.ranking.geometry import pairwise_distances
+from lerobot_sieve.selection.ranking.groups import NO_GROUP, sizeable
+from lerobot_sieve.selection.ranking.nearest import nearest_better
+from lerobot_sieve.selection.ranking.novelty import gaps_when_picked
+from tests.support.arms import episode, select
 
 FLAWS = {"shaky": "shakes", "hesitant": "hesitates", "fumbled": "regrasps", "abandoned": "stops early|never moves"}
-MIXING = np.random.default_rng(0).normal(size=(2, 5))
-
-
-def episode(rng, start, style="good", grasps=1):
-    goal = np.array([2.0, 0.0 if grasps else 3.0])
-    stops = [(start, 0), (goal, 1)] if grasps else [(goal + start, 0)]
-    stops += [(start + 3, 0), (goal + 2, 1)] * (grasps - 1)
-    if style == "fumbled":
-        stops[1:1] = [((start + goal) / 2, 1), (start + np.array([0, 0.5]), 0)]
-    at, rows = np.array([0.0, -1]), []
-    for stop, closed in [*stops, (np.array([1.0, -1]), 0)]:
-        for step, progress in enumerate(np.linspace(0, 1, 16)):
-            rows += [[*np.tanh((at + progress * (stop - at)) @ MIXING / 5), closed]] * (
-                1 + 12 * (style == "hesitant" and step == 8)
-            )
-        at = stop
-    rows = np.array(rows)[: 14 if style == "abandoned" else None]
-    rows[:, :5] += rng.normal(0, 0.02 if style == "shaky" else 0.001, (len(rows), 5))
-    return rows
-
-
-def select(episodes, tasks, **settings):
-    rows = np.float32(np.concatenate(episodes))
-    numbers = np.repeat(np.arange(len(episodes)), [len(rows) for rows in episodes])
-    columns = {"episode_index": numbers, "task": np.array(tasks)[numbers], "observation.state": rows[:, :5]}
-    source = datasets.Dataset.from_dict(columns | {"action": rows[:, :5] + 0.001, "action.gripper": rows[:, 5]})
-    return lerobot_sieve.select(source, fps=10, **settings)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +33,8 @@ def test_flaws_are_dropped_and_named(flawed, free_text):
 
 def test_neither_the_seed_nor_the_order_of_recording_matters(flawed):
     styles, episodes = flawed
-    first, order = select(episodes, ["a"] * len(styles), keep=0.25), np.random.default_rng(1).permutation(len(styles))
+    first = select(episodes, ["a"] * len(styles), keep=0.25)
+    order = np.random.default_rng(1).permutation(len(styles))
     assert select(episodes, ["a"] * len(styles), keep=0.25, seed=7).episodes == first.episodes
     shuffled = select([episodes[at] for at in order], ["a"] * len(styles), keep=0.25)
     assert len(set(order[shuffled.episodes]) & set(first.episodes)) >= 0.8 * len(first.episodes)
@@ -74,7 +49,8 @@ def test_rare_starts_come_before_a_crowd():
 
 
 def test_behaviours_under_one_label_all_survive():
-    rng, grasps = np.random.default_rng(0), [1] * 50 + [0] * 14 + [2] * 14
+    rng = np.random.default_rng(0)
+    grasps = [1] * 50 + [0] * 14 + [2] * 14
     selection = select([episode(rng, rng.uniform(0, 1, 2), grasps=count) for count in grasps], ["a"] * 78, keep=0.25)
     assert min(np.bincount(np.array(grasps)[selection.episodes], minlength=3)) >= 2
     assert not any("grasp" in reason for reason in selection.table["reason"].to_pylist())
@@ -86,34 +62,103 @@ def test_reasons_are_true_under_every_budget(flawed):
     for count in (3, 13, 30):
         rows = ranked.with_budget(keep_episodes=count).table.to_pylist()
         for row in rows:
-            if claim := re.match(r"redundant: (\d+) kept .* is (\d+)", row["reason"]):
+            claim = re.match(r"redundant: (\d+) kept .* is (\d+)", row["reason"])
+            if claim:
                 assert int(claim[1]) == sum(other["kept"] and other["pattern"] == row["pattern"] for other in rows)
                 assert rows[int(claim[2])]["kept"]
 
 
 def test_novelty_follows_plain_facility_location():
     rng = np.random.default_rng(0)
-    apart, trust = distances(rng.normal(size=(25, 3))), rng.uniform(0.2, 1, 25)
-    gaps, expected = np.full(25, 2 * apart.max()), {}
+    distances = pairwise_distances(rng.normal(size=(25, 3)))
+    reliability = rng.uniform(0.2, 1, 25)
+    gaps = np.full(25, 2 * distances.max())
+    expected = {}
     while len(expected) < 25:
-        pick = max(set(range(25)) - expected.keys(), key=lambda at: trust[at] * trust @ (gaps - apart[at]).clip(0))
-        expected[pick], gaps = gaps[pick], np.minimum(gaps, apart[pick])
-    assert novelty(apart, trust) == pytest.approx([expected[at] for at in range(25)])
+        gains = reliability * ((gaps - distances).clip(0) @ reliability)
+        pick = max(set(range(25)) - expected.keys(), key=gains.__getitem__)
+        expected[pick] = gaps[pick]
+        gaps = np.minimum(gaps, distances[pick])
+    assert gaps_when_picked(distances, reliability) == pytest.approx([expected[at] for at in range(25)])
 
 
-def test_stand_ins_give_the_nearest_kept_episode_under_every_budget():
+def test_the_nearest_kept_episode_is_listed_under_every_budget():
     rng = np.random.default_rng(0)
-    points, ranks = rng.normal(size=(40, 4)), rng.permutation(40)
-    found, apart = stand_ins([np.arange(40)], points, ranks), distances(points)
+    points = rng.normal(size=(40, 4))
+    ranks = rng.permutation(40)
+    listed = nearest_better([np.arange(40)], points, ranks)
+    distances = pairwise_distances(points)
     for count in range(1, 40):
-        for at in np.flatnonzero(ranks >= count):
-            assert (
-                next(other for other in found[at] if ranks[other] < count)
-                == np.where(ranks < count, apart[at], np.inf).argmin()
-            )
+        is_kept = ranks < count
+        for at in np.flatnonzero(~is_kept):
+            first_kept = next(other for other in listed[at] if is_kept[other])
+            assert first_kept == np.where(is_kept, distances[at], np.inf).argmin()
 
 
-def test_a_floor_holds_under_every_budget():
-    groups = np.repeat([0, 1], [70, 30])
-    order = with_floor(np.arange(100), groups, 0.7)
-    assert all(groups[order[:count]].sum() >= int(0.7 * 0.3 * count / 1.3) for count in range(100))
+def random_groups(rng, count):
+    """Up to 12 of uneven sizes, and some episodes in none."""
+    labels = np.arange(NO_GROUP, rng.integers(1, 13))
+    return rng.choice(labels, count, p=rng.dirichlet(np.ones(len(labels))))
+
+
+def unfair_order(rng, groups):
+    """Anything from one group after another, which is the hardest on a floor, to a shuffle."""
+    standing = rng.permutation(groups.max() + 2)[groups + 1]
+    return np.argsort(standing + rng.choice([0, 0.5, 10]) * rng.normal(size=len(groups)), kind="stable")
+
+
+def labels_of(groups):
+    return set(groups.tolist()) - {NO_GROUP}
+
+
+def assert_each_group_gets(order, groups, floor, budgets):
+    """The bound that with_floor states, where `budgets` stands for k under each budget from 1 up."""
+    labels = labels_of(groups)
+    for label in labels:
+        is_member = groups == label
+        least = floor / (1 + floor) * is_member.mean() * (budgets - len(labels)) - floor / 4
+        assert (is_member[order].cumsum() >= least).all()
+
+
+@pytest.mark.parametrize("floor", [0.4, 0.7, 1.0])
+def test_a_floor_holds_under_every_budget(floor):
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        groups = random_groups(rng, rng.integers(1, 1500))
+        before = unfair_order(rng, groups)
+        order = with_floor(before, groups, floor)
+        budgets = np.arange(1, len(order) + 1)
+        assert sorted(order) == sorted(before)
+        assert_each_group_gets(order, groups, floor, budgets)
+
+        budget_that_keeps_best = np.maximum.accumulate(np.argsort(order)[before]) + 1  # The best 1, 2, ... of `before`.
+        best_kept = np.searchsorted(budget_that_keeps_best, budgets, side="right")
+        assert (best_kept >= (budgets - len(labels_of(groups))) / (1 + floor)).all()
+
+
+def test_tasks_and_behaviours_get_their_floors_together():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        count = rng.integers(1, 1500)
+        tasks = random_groups(rng, count) + 1
+        behaviours = random_groups(rng, count)
+        order = with_floors(unfair_order(rng, tasks * 20 + behaviours), behaviours=behaviours, tasks=tasks)
+        budgets = np.arange(1, count + 1)
+        assert_each_group_gets(order, sizeable(tasks), 0.7, budgets)
+        left_by_task_floor = (budgets - len(labels_of(sizeable(tasks)))) / 1.7
+        assert_each_group_gets(order, sizeable(behaviours), 0.4, left_by_task_floor)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "keep", "share"), [([7000, 3000], 0.5, 0.58), ([5000, 5000], 0.5, 0.52), ([10_000] * 100, 0.01, 0.41)]
+)
+def test_the_last_task_gets_no_more_than_the_floor_promises(sizes, keep, share):
+    tasks = np.repeat(np.arange(len(sizes)), sizes)
+    kept = with_floor(np.arange(len(tasks)), tasks, 0.7)[: round(keep * len(tasks))]
+    kept_of_last = np.count_nonzero(tasks[kept] == tasks[-1])
+    assert kept_of_last / (keep * sizes[-1]) == pytest.approx(share, abs=0.015)
+
+
+def test_the_floor_of_a_lone_task_moves_nothing():
+    order = np.random.default_rng(0).permutation(100)
+    assert with_floor(order, np.zeros(100, int), 0.7).tolist() == order.tolist()

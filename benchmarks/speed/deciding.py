@@ -1,114 +1,181 @@
 """Ranking, once the features are there."""
 
+import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 import lerobot_sieve
-from lerobot_sieve.selection.faults.gait import gait_of
-from lerobot_sieve.selection.ranking.deciding import decide
+from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.stores.folder import Store
+from lerobot_sieve.selection.cutting.movement import Movement
+from lerobot_sieve.selection.describing import Description
+from lerobot_sieve.selection.ranking import paper, sieve  # noqa: F401 (Importing scikit-learn is not to be timed.)
 from lerobot_sieve.selection.ranking.exposure import allocate
-from lerobot_sieve.selection.ranking.patterns import buckets_of, occurrences
-from lerobot_sieve.selection.ranking.segments import Segments, reduce
-from lerobot_sieve.selection.settings import PaperSettings, SelectSettings
-from lerobot_sieve.support.threads import single_threaded_algebra
+from lerobot_sieve.selection.ranking.patterns import buckets_of, occurrences_of
+from lerobot_sieve.selection.ranking.ranker import Candidates
+from lerobot_sieve.selection.ranking.rankers import PaperRanker, SieveRanker
+from lerobot_sieve.selection.ranking.segments import Segments
+from lerobot_sieve.selection.settings import PaperSettings
 from tests.support import transcription
 
-from .inputs import arm_motion, robot_dataset
-from .timing import command, fresh, in_python, row
+from .inputs import FPS, arm_motion, robot_dataset
+from .timing import Timed, command, fresh, in_python, row
 
-FRACTAL, FRAMES, SKILLS = 87_000, 43, 120
+# About the size of the Fractal dataset.
+FRACTAL_EPISODES = 87_000
+FRAMES = 43
+TASKS = 600
+
+# These were chosen by hand.
+SKILLS = 120
+SEGMENT_COUNT_SHARES = {1: 0.15, 2: 0.25, 3: 0.45, 4: 0.1, 5: 0.05}
+LOOKS_PER_SKILL = 84
+DISTINCT_LOOKS = 9973
+NOISE_DIRECTIONS = 64
+DISTINCT_MOTIONS = 5000
+
+FEATURE_WIDTH = 3072  # V-JEPA's.
+JOINTS = 6
+RANKERS = {"sieve": SieveRanker(), "paper": PaperRanker(PaperSettings(), seed=0)}
 
 
-def generated_patterns(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each segment's skill, some far commoner than others, and each episode's number of segments."""
+@dataclass(frozen=True, kw_only=True)
+class Patterns:
+    skills: np.ndarray  # (segments,): some are far commoner than others.
+    starts: np.ndarray  # (episodes + 1,): each episode's first segment.
+
+
+def generated_patterns(count: int) -> Patterns:
     rng = np.random.default_rng(0)
-    counts, commonness = (
-        rng.choice([1, 2, 3, 4, 5], count, p=[0.15, 0.25, 0.45, 0.1, 0.05]),
-        1 / np.arange(3, SKILLS + 3),
-    )
-    return rng.choice(SKILLS, counts.sum(), p=commonness / commonness.sum()), counts
+    segment_counts = rng.choice(list(SEGMENT_COUNT_SHARES), count, p=list(SEGMENT_COUNT_SHARES.values()))
+    commonness = 1 / np.arange(3, SKILLS + 3)
+    skills = rng.choice(SKILLS, segment_counts.sum(), p=commonness / commonness.sum())
+    return Patterns(skills=skills, starts=np.append(0, np.cumsum(segment_counts)))
 
 
 class Features(Sequence):
-    """As wide as V-JEPA's, and made when asked for, as the cache reads them."""
+    """Each episode's features are made when asked for, as the cache reads them."""
 
-    def __init__(self, skills: np.ndarray, counts: np.ndarray) -> None:
+    def __init__(self, patterns: Patterns) -> None:
         rng = np.random.default_rng(1)
-        noise = rng.normal(size=(9973, 64)) / np.arange(1, 65) ** 0.5 @ rng.normal(size=(64, 3072)) / 4
-        self.looks = (noise + np.repeat(rng.normal(size=(SKILLS, 3072)), 84, axis=0)[:9973]).astype(np.float16)
-        self.rows, self.starts = (skills * 84 + rng.integers(84, size=len(skills))) % 9973, np.cumsum([0, *counts])
+        noise_sizes = rng.normal(size=(DISTINCT_LOOKS, NOISE_DIRECTIONS)) / np.arange(1, NOISE_DIRECTIONS + 1) ** 0.5
+        noise = noise_sizes @ rng.normal(size=(NOISE_DIRECTIONS, FEATURE_WIDTH)) / 4
+        skill_looks = np.repeat(rng.normal(size=(SKILLS, FEATURE_WIDTH)), LOOKS_PER_SKILL, axis=0)
+        self.looks = (noise + skill_looks[:DISTINCT_LOOKS]).astype(np.float16)
+        variants = rng.integers(LOOKS_PER_SKILL, size=len(patterns.skills))
+        self.look_of_segment = (patterns.skills * LOOKS_PER_SKILL + variants) % DISTINCT_LOOKS
+        self.starts = patterns.starts
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def __getitem__(self, at: int) -> np.ndarray:
-        return self.looks[self.rows[self.starts[at] : self.starts[at + 1]]]
+        return self.looks[self.look_of_segment[self.starts[at] : self.starts[at + 1]]]
 
 
-def decided(count: int, method: str) -> None:
-    (skills, counts), rng = generated_patterns(count), np.random.default_rng(2)
-    features, tasks = Features(skills, counts), rng.integers(600, size=count)
-    motions = np.stack([arm_motion(FRAMES, rng)[:, :6] for _ in range(5000)])
-    positions = (
-        motions[rng.integers(5000, size=count)] + rng.normal(0, 0.1, (count, 1, 6)).astype(np.float32)
-    ).reshape(-1, 6)
+def generated_movement(patterns: Patterns, rng: np.random.Generator) -> Movement:
+    flips = np.diff(patterns.starts) - 1
+    count = len(flips)
+    motions = np.stack([arm_motion(FRAMES, rng)[:, :JOINTS] for _ in range(DISTINCT_MOTIONS)])
+    drawn = motions[rng.integers(DISTINCT_MOTIONS, size=count)]
+    drawn += rng.normal(0, 0.1, (count, 1, JOINTS)).astype(np.float32)
+    positions = drawn.reshape(-1, JOINTS)
+    cuts_with_flips = [np.arange(1, segments) for segments in SEGMENT_COUNT_SHARES]  # Only their number matters.
+    return Movement(
+        starts=np.arange(count + 1) * FRAMES,
+        positions=positions,
+        commands=positions,
+        traces=positions[:, :0],
+        grippers=[],
+        cuts=[cuts_with_flips[flip_count] for flip_count in flips],
+        flips=flips,
+    )
 
-    def work() -> None:
-        with single_threaded_algebra():
-            gait = gait_of(positions, positions, np.arange(count + 1) * FRAMES, counts - 1)
-            decide(reduce(features, counts), gait, tasks, np.zeros(0, int), SelectSettings(method=method))
 
-    row(f"deciding {count:,} episodes from 3,072-value features, `{method}`", in_python(work))
+def generated_candidates(count: int, empty_folder: Path) -> Candidates:
+    rng = np.random.default_rng(2)
+    patterns = generated_patterns(count)
+    tasks = {number: f"task {number}" for number in range(TASKS)}
+    task_numbers = rng.integers(TASKS, size=count).tolist()
+    episodes = [Episode(index, FRAMES, (tasks[number],), "") for index, number in enumerate(task_numbers)]
+    dataset = Dataset(store=Store(empty_folder), fps=FPS, features={}, tasks=tasks, episodes=episodes)
+    description = Description(
+        dataset=dataset,
+        movement=generated_movement(patterns, rng),
+        features=Features(patterns),
+        camera=None,
+        described_by={},
+    )
+    return Candidates(dataset=dataset, pinned=np.zeros(0, int), description=description)
 
 
-def fractal(folder: Path) -> None:
-    decided(FRACTAL, "sieve")
-    decided(FRACTAL, "paper")
+def time_ranking(count: int, method: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        candidates = generated_candidates(count, Path(folder))
+        ranking = in_python(lambda: RANKERS[method].rank(candidates))
+    row(f"deciding {count:,} episodes from {FEATURE_WIDTH:,}-value features, `{method}`", ranking)
+
+
+def fractal(_: Path) -> None:
+    time_ranking(FRACTAL_EPISODES, "sieve")
+    time_ranking(FRACTAL_EPISODES, "paper")
+
+
+def million(_: Path) -> None:
+    time_ranking(1_000_000, "sieve")
 
 
 def many_episodes(folder: Path) -> None:
     root = robot_dataset(folder, 20_000, FRAMES, None, tasks=150)
-    ours = command("lerobot-sieve", "select", f"--root={root}", f"--cache_dir={fresh(folder / 'cache')}")
-    row("`select` of 20,000 episodes with no camera, whole command, no writing", ours)
+    selecting = command("lerobot-sieve", "select", f"--root={root}", f"--cache_dir={fresh(folder / 'cache')}")
+    row("`select` of 20,000 episodes with no camera, whole command, no writing", selecting)
     selection = lerobot_sieve.select(root, cache_dir=folder / "cache")
     row("writing half of them, in Python", in_python(lambda: selection.write(fresh(folder / "out"))))
 
 
-def million(_: Path) -> None:
-    decided(1_000_000, "sieve")
+class Allocation:
+    """One allocation problem, solved in three ways. apricot has no weights, so ours runs without them too."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.patterns = generated_patterns(count)
+        skills = self.patterns.skills
+        segments = Segments(vectors=skills[:, None], starts=self.patterns.starts)
+        occurrences = occurrences_of(skills, segments)
+        self.amounts = sparse.hstack([occurrences.primitives, occurrences.transitions], format="csr")
+        self.buckets = buckets_of(skills, segments)
+
+    def by_ours(self) -> Timed:
+        def allocate_all() -> None:
+            _, first_of_each_bucket = np.unique(self.buckets, return_index=True)
+            weights = np.ones(self.amounts.shape[1])
+            allocate(self.amounts[first_of_each_bucket], weights, np.bincount(self.buckets))
+
+        return in_python(allocate_all)
+
+    def by_transcription(self) -> Timed:
+        by_episode = np.split(self.patterns.skills, self.patterns.starts[1:-1])
+        patterns = [tuple(skills.tolist()) for skills in by_episode]
+        return in_python(lambda: transcription.allocate(patterns, PaperSettings(), self.count // 2))
+
+    def by_apricot(self) -> Timed:
+        from apricot import FeatureBasedSelection
+
+        amounts = self.amounts
+        matrix = sparse.csr_matrix((amounts.data, amounts.indices.astype(np.int32), amounts.indptr.astype(np.int32)))
+        return in_python(lambda: FeatureBasedSelection(self.count // 2, "log", optimizer="lazy").fit(matrix))
 
 
 def allocation(_: Path) -> None:
-    from apricot import FeatureBasedSelection
+    small = Allocation(1000)
+    transcribed = small.by_transcription()
+    row("allocating all of 1,000 episodes", small.by_ours(), "a plain transcription, half", transcribed.seconds)
 
-    def amounts_of(count: int) -> tuple[sparse.csr_array, np.ndarray, list[tuple]]:
-        skills, counts = generated_patterns(count)
-        segments = Segments(skills[:, None], np.cumsum([0, *counts]))
-        patterns = [tuple(part.tolist()) for part in np.split(skills, segments.starts[1:-1])]
-        return sparse.hstack(occurrences(skills, segments), format="csr"), buckets_of(skills, segments), patterns
-
-    def ours(amounts: sparse.csr_array, buckets: np.ndarray) -> None:
-        allocate(amounts[np.unique(buckets, return_index=True)[1]], np.ones(amounts.shape[1]), np.bincount(buckets))
-
-    amounts, buckets, patterns = amounts_of(1000)
-    plain = in_python(lambda: transcription.allocate(patterns, PaperSettings(), 500)).seconds
-    row(
-        "allocating all of 1,000 episodes",
-        in_python(lambda: ours(amounts, buckets)),
-        "a plain transcription, half",
-        plain,
-    )
-    # apricot has no weights, so both run without.
-    for count in (100, 3000):  # The first compiles apricot.
-        amounts, buckets, _ = amounts_of(count)
-        matrix = sparse.csr_matrix((amounts.data, amounts.indices.astype(np.int32), amounts.indptr.astype(np.int32)))
-        lazy = in_python(lambda: FeatureBasedSelection(count // 2, "log", optimizer="lazy").fit(matrix)).seconds
-    row(
-        f"allocating all of {count:,} episodes",
-        in_python(lambda: ours(amounts, buckets)),
-        "apricot's lazy greedy, half",
-        lazy,
-    )
+    Allocation(100).by_apricot()  # The first call compiles it.
+    large = Allocation(3000)
+    lazy_greedy = large.by_apricot()
+    row("allocating all of 3,000 episodes", large.by_ours(), "apricot's lazy greedy, half", lazy_greedy.seconds)

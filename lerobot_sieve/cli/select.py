@@ -1,9 +1,10 @@
-"""`lerobot-sieve select`."""
+"""`lerobot-sieve select`. Heavy modules are imported once the flags are parsed, so that `--help` is quick."""
 
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_table, show_training
@@ -12,7 +13,10 @@ from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.text import shell_command
 
 if TYPE_CHECKING:
+    from lerobot_sieve.cli.delivery import Delivery
     from lerobot_sieve.selection.result import Selection
+
+LEROBOT_FORMAT = "v3.0"  # The only one that lerobot-train reads.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,50 +26,70 @@ class Flags(DestinationFlags, SelectSettings, SourceFlags):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "select", arguments)
-    from lerobot_sieve.cli.delivery import Delivery, report_path
+    from lerobot_sieve.cli.delivery import Delivery
     from lerobot_sieve.dataset.reading.opening import open_dataset
-    from lerobot_sieve.selection.result import LOCAL_REPO_ID
     from lerobot_sieve.selection.select import select_from
 
     source = open_dataset(flags.source, flags.revision)
     delivery = Delivery(flags, source.store, flags.cache_dir)
     selection = select_from(source, flags.part(SelectSettings))
     _show_kept(selection)
-    to_train_on = [index for index in selection.episodes if index not in selection.held_out]
-    found_by: dict[str, Any] | None
     if delivery.is_wanted:
-        found_by = delivery.deliver(partial(selection.write, repo_id=flags.new_repo_id or LOCAL_REPO_ID))
-        version = flags.format
-        if found_by and selection.held_out:  # lerobot-train ignores splits.
-            found_by["episodes"] = [
-                at for at, index in enumerate(selection.episodes) if index not in selection.held_out
-            ]
+        _deliver(selection, delivery, flags)
     else:
-        origin, version = source.store.origin, source.info["codebase_version"]
-        show(f"Report: {selection.write_report(report_path(delivery.cache, origin.name))}")
-        show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
-        root = delivery.cache / "training" / origin.commit if origin.commit else source.store.root
-        found_by = {
-            "repo_id": flags.repo_id or LOCAL_REPO_ID,
-            "revision": origin.commit,
-            "root": root,
-            "episodes": to_train_on,
-        }
-    if found_by and version == "v3.0":
-        show_training("Train on it:", "lerobot-train", found_by)
-    elif not delivery.is_wanted:
-        show(f"\nlerobot reads only v3.0. In a trainer that reads {version}, keep these:")
-        show(shell_command("", {"dataset.episodes": to_train_on}))
+        _report(selection, delivery.cache)
+        _show_training_on_source(selection, delivery.cache, flags)
 
 
 def _show_kept(selection: "Selection") -> None:
-    rows = selection.table.select(["task", "kept", "length"]).to_pydict()
-    totals, kept = (
-        Counter(rows["task"]),
-        Counter(task for task, is_kept in zip(rows["task"], rows["kept"], strict=True) if is_kept),
-    )
-    frames = sum(length for length, is_kept in zip(rows["length"], rows["kept"], strict=True) if is_kept)
-    show_table(["task", "kept", "of"], [[task, kept[task], total] for task, total in totals.most_common()])
-    show(f"\nKept {kept.total()} of {totals.total()} episodes, and {frames:,} of {sum(rows['length']):,} frames.")
+    episodes = Counter[str]()  # By task.
+    kept_episodes = Counter[str]()
+    frames = 0
+    kept_frames = 0
+    for row in selection.table.select(["task", "kept", "length"]).to_pylist():
+        episodes[row["task"]] += 1
+        frames += row["length"]
+        if row["kept"]:
+            kept_episodes[row["task"]] += 1
+            kept_frames += row["length"]
+    show_table(["task", "kept", "of"], [[task, kept_episodes[task], count] for task, count in episodes.most_common()])
+    show(f"\nKept {kept_episodes.total()} of {episodes.total()} episodes, and {kept_frames:,} of {frames:,} frames.")
     for split, count in Counter(selection.held_out.values()).items():
         show(f"That includes the {split} split, {count} episodes, which is kept whole and is not to be trained on.")
+
+
+def _deliver(selection: "Selection", delivery: "Delivery", flags: Flags) -> None:
+    from lerobot_sieve.selection.result import LOCAL_REPO_ID
+
+    dataset_flags = delivery.deliver(partial(selection.write, repo_id=flags.new_repo_id or LOCAL_REPO_ID))
+    if not dataset_flags or flags.format != LEROBOT_FORMAT:
+        return
+    if selection.held_out:  # lerobot-train ignores splits.
+        renumbered = enumerate(selection.episodes)
+        dataset_flags["episodes"] = [new_index for new_index, index in renumbered if index not in selection.held_out]
+    show_training("Train on it:", "lerobot-train", dataset_flags)
+
+
+def _report(selection: "Selection", cache: Path) -> None:
+    from lerobot_sieve.cli.delivery import report_path
+
+    report = selection.write_report(report_path(cache, selection.source.store.origin.name))
+    show(f"Report: {report}")
+    show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
+
+
+def _show_training_on_source(selection: "Selection", cache: Path, flags: Flags) -> None:
+    from lerobot_sieve.selection.result import LOCAL_REPO_ID
+
+    episodes = [index for index in selection.episodes if index not in selection.held_out]
+    source_format = selection.source.info["codebase_version"]
+    if source_format != LEROBOT_FORMAT:
+        show(f"\nlerobot reads only {LEROBOT_FORMAT}. In a trainer that reads {source_format}, keep these:")
+        show(shell_command("", {"dataset.episodes": episodes}))
+        return
+    store = selection.source.store
+    commit = store.origin.commit
+    # lerobot ignores the revision wherever it finds a copy, so each commit gets a root of its own.
+    root = cache / "training" / commit if commit else store.root
+    dataset_flags = {"repo_id": flags.repo_id or LOCAL_REPO_ID, "revision": commit, "root": root, "episodes": episodes}
+    show_training("Train on it:", "lerobot-train", dataset_flags)

@@ -1,156 +1,113 @@
-"""Cut a dataset's episodes into segments and describe them: all that a ranking needs from the files."""
+"""Cut the episodes into segments, and describe each segment by embeddings, by footage or by motion."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
-from lerobot_sieve.dataset.features import NUMERIC_DTYPES, choose_camera
-from lerobot_sieve.dataset.reading.inspect_rows import inspect_rows
-from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
-from lerobot_sieve.dataset.reading.motion import Motion, read_motion
-from lerobot_sieve.dataset.reading.opening import refuse_broken
+from lerobot_sieve.dataset.features import choose_camera
+from lerobot_sieve.dataset.recipes import DescribedBy
 from lerobot_sieve.encoders.frame_values import describe_frames
 from lerobot_sieve.encoders.models import Model, find_model
 from lerobot_sieve.encoders.segments import Encoder, EncodingJob, SegmentFeatures, describe_footage, input_side
-from lerobot_sieve.selection.cutting import cuts as cutting
-from lerobot_sieve.selection.cutting.grippers import find_grippers
-from lerobot_sieve.selection.faults.gait import standardised
+from lerobot_sieve.selection.cutting.cuts import no_cuts
+from lerobot_sieve.selection.cutting.movement import Movement, cut_into_segments
+from lerobot_sieve.selection.embeddings import Embeddings, is_one_vector_each, read_embeddings
+from lerobot_sieve.selection.inspecting import Inspected, without_undecodable
 from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.standardising import standardised
 from lerobot_sieve.support.cache import Cache, digest
-from lerobot_sieve.support.errors import SieveError, unknown_name
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
 
-# The name of a column, or an array for each episode index: (frames, width), or one vector for the whole episode.
-Embeddings = str | Mapping[int, np.ndarray] | Sequence[np.ndarray] | np.ndarray
+EMBEDDINGS_PER_SEGMENT = 3  # Those of its start, middle and end, as in the paper.
 
 
-@dataclass(frozen=True)
-class Movement:
-    """Per-frame arrays hold all episodes end to end."""
-
-    starts: np.ndarray
-    positions: np.ndarray  # Standardised, and without the hands.
-    commands: np.ndarray
-    traces: np.ndarray  # (frames, grippers)
-    cuts: list[np.ndarray]
-    flips: np.ndarray  # (episodes,): of all grippers together.
-    grippers: list[str]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Description:
-    dataset: Dataset
+    """All that a ranking needs from the files."""
+
+    dataset: Dataset  # The episodes that are described.
     movement: Movement
-    features: Sequence[np.ndarray]
-    camera: str | None
-    described_by: dict[str, Any]
+    features: Sequence[np.ndarray]  # For each episode, (segments, width).
+    camera: str | None  # The report's pictures come from it too.
+    described_by: DescribedBy
 
     def fingerprint(self) -> bytes:
-        """Of all that a ranking depends on."""
-        features, movement = self.features, self.movement
-        parts = features.keys if isinstance(features, SegmentFeatures) else [part.tobytes() for part in features]
-        arrays = movement.starts, movement.positions, movement.commands, movement.flips
-        return digest(*parts, *(array.tobytes() for array in arrays), [e.task for e in self.dataset.episodes])
+        """Differs whenever anything that a ranker reads does."""
+        if isinstance(self.features, SegmentFeatures):
+            features = self.features.keys
+        else:
+            features = [vectors.tobytes() for vectors in self.features]
+        movement = self.movement
+        arrays = (movement.starts, movement.positions, movement.commands, movement.flips, movement.segment_starts)
+        tasks = [episode.task for episode in self.dataset.episodes]
+        return digest(*features, *(array.tobytes() for array in arrays), tasks)
 
 
 def describe(
-    dataset: Dataset, settings: SelectSettings, encoder: Encoder | None, embeddings: Embeddings | None
+    inspected: Inspected, settings: SelectSettings, encoder: Encoder | None, embeddings: Embeddings | None
 ) -> Description:
-    dataset = inspect_rows(dataset)
+    """Describe the competing episodes. With --skip_broken, those whose frames do not decode are left out."""
+    dataset = inspected.competing
     camera = choose_camera(dataset.features, settings.camera)
-    needed = [camera] if camera and embeddings is None else []
-    cameras = needed if dataset.store.is_remote and not settings.skip_broken else dataset.video_keys
-    dataset = inspect_videos(dataset, cameras, Cache(settings.cache_dir, "videos"))
-    asked_columns = {entry.rpartition(":")[0] or entry for entry in map(str, settings.gripper or ())}
-    also = [
-        name for name, f in dataset.features.items() if name in asked_columns and f.dtype.startswith(NUMERIC_DTYPES)
-    ]
-    dataset, motion = read_motion(dataset, also)
-    refuse_broken(dataset, settings.skip_broken)
-    movement = _movement(motion, dataset.info.get("robot_type"), settings.gripper)
-
+    movement = cut_into_segments(inspected.motion, dataset.robot_type, settings.gripper)
     if embeddings is not None:
-        values = _embedded_frames(dataset, embeddings)
-        if all(len(frames) == 1 for frames in values):
-            movement = replace(movement, cuts=[np.zeros(0, np.int64)] * len(values))
-        return Description(dataset, movement, describe_frames(values, movement.cuts, 3), camera, {"embeddings": True})
+        return _by_embeddings(dataset, movement, camera, embeddings)
     if camera is None:
-        if not motion.channels:
-            raise SieveError("The dataset has no camera, state or action to go by. Use --method=random or shortest.")
-        say("No camera: describing segments by state and action.")
-        features = describe_frames(motion.by_episode(standardised(motion.values)), movement.cuts)
-        return Description(dataset, movement, features, None, {"motion": True})
+        return _by_motion(inspected, movement)
 
-    job = EncodingJob(
-        encoder or find_model(settings.encoder.model),
-        input_side(dataset, camera, settings.encoder.image_size),
-        settings.device,
-    )
-    say(f"Camera: {camera}, at {job.side} px.")
-    cuts = {episode.index: starts for episode, starts in zip(dataset.episodes, movement.cuts, strict=True)}
-    with tempfile.TemporaryDirectory() as scratch:
-        is_cached = encoder is None or hasattr(encoder, "cache_key")
-        cache = Cache(settings.cache_dir if is_cached else scratch, "features")
-        stored, broken = describe_footage(dataset, camera, cuts, job, cache, settings.engine)
-        features = stored if is_cached else list(stored)  # type: ignore[assignment]
-        if not is_cached:
-            cache.close()  # Windows cannot remove a file that is open.
-    if broken:
-        return describe(dataset.without(broken), settings, encoder, embeddings)
-    model = job.encoder
-    named = (
-        {"model": model.name, "revision": model.revision}
-        if isinstance(model, Model)
-        else {"encoder": type(model).__name__}
-    )
-    return Description(dataset, movement, features, camera, named | {"camera": camera, "image_size": job.side})
-
-
-def _movement(motion: Motion, robot_type: str | None, asked: list[str] | None) -> Movement:
-    grippers, hands = find_grippers(motion, robot_type, asked)
-    in_hands = {channel for hand in hands for channel in hand.channels}
-    is_arm = np.array([channel not in in_hands for channel in motion.channels], bool)
-    is_state, is_command = is_arm & ~motion.is_action, is_arm & motion.is_action
-    positions = standardised(motion.values[:, is_state if is_state.any() else is_command])
-    commands = standardised(motion.values[:, is_command]) if is_state.any() and is_command.any() else positions
-    if grippers:
-        say(f"Cutting where these flip: {', '.join(str(gripper.hand) for gripper in grippers)}.")
-        by_hand = [[cutting.flips(trace, g.swing) for trace in motion.by_episode(g.trace)] for g in grippers]
-        cuts = [cutting.merged(hands_flips) for hands_flips in zip(*by_hand, strict=True)]
-    else:
-        say("No gripper moves: cutting at pauses in the motion.")
-        cuts = [cutting.pauses(part) for part in motion.by_episode(positions)]
-    flips = np.array([len(starts) if grippers else 0 for starts in cuts])
-    traces = np.column_stack([gripper.trace for gripper in grippers] or [positions[:, :0]])
-    return Movement(
-        motion.starts, positions, commands, traces, cuts, flips, [str(gripper.hand) for gripper in grippers]
+    side = input_side(dataset, camera, settings.encoder.image_size)
+    job = EncodingJob(encoder or find_model(settings.encoder.model), side, settings.device)
+    say(f"Camera: {camera}, at {side} px.")
+    features, undecodable = _encoded(dataset, movement, camera, job, settings)
+    if undecodable:
+        # The grippers and the scales were found with those episodes, so all is done again without them.
+        return describe(without_undecodable(inspected, undecodable, settings), settings, encoder, embeddings)
+    return Description(
+        dataset=dataset, movement=movement, features=features, camera=camera, described_by=_record_of(job, camera)
     )
 
 
-def _embedded_frames(dataset: Dataset, embeddings: Embeddings) -> list[np.ndarray]:
-    if isinstance(embeddings, str):
-        if embeddings not in dataset.features or not dataset.features[embeddings].dtype.startswith("float"):
-            raise unknown_name(
-                "embeddings column", embeddings, (k for k, f in dataset.features.items() if "float" in f.dtype)
-            )
-        arrays = [
-            np.reshape(dataset.conformed(e, embeddings, rows[embeddings]), (e.length, -1))
-            for e, rows in dataset.rows([embeddings])
-        ]
-    else:
-        try:
-            arrays = [np.atleast_2d(np.asarray(embeddings[episode.index], np.float32)) for episode in dataset.episodes]
-        except LookupError as error:
-            raise SieveError("embeddings needs an entry for every episode index.") from error
-    is_per_episode = all(len(array) == 1 for array in arrays)
-    for episode, array in zip(dataset.episodes, arrays, strict=True):
-        shape = (1 if is_per_episode else episode.length, arrays[0].shape[-1])
-        if array.shape != shape or not np.isfinite(array).all():
-            raise SieveError(
-                f"embeddings of episode {episode.index} must be finite and of shape {shape}, not {array.shape}."
-            )
-    return arrays
+def _by_embeddings(dataset: Dataset, movement: Movement, camera: str | None, embeddings: Embeddings) -> Description:
+    arrays = read_embeddings(dataset, embeddings)
+    if is_one_vector_each(arrays):
+        movement = replace(movement, cuts=[no_cuts()] * len(arrays))
+    features = describe_frames(arrays, movement.cuts, EMBEDDINGS_PER_SEGMENT)
+    described_by = DescribedBy(embeddings=True)
+    return Description(dataset=dataset, movement=movement, features=features, camera=camera, described_by=described_by)
+
+
+def _by_motion(inspected: Inspected, movement: Movement) -> Description:
+    motion = inspected.motion
+    if not motion.channels:
+        raise SieveError("The dataset has no camera, state or action to go by. Use --method=random or shortest.")
+    say("No camera: describing segments by state and action.")
+    features = describe_frames(motion.by_episode(standardised(motion.values)), movement.cuts)
+    described_by = DescribedBy(motion=True)
+    return Description(
+        dataset=inspected.competing, movement=movement, features=features, camera=None, described_by=described_by
+    )
+
+
+def _encoded(
+    dataset: Dataset, movement: Movement, camera: str, job: EncodingJob, settings: SelectSettings
+) -> tuple[Sequence[np.ndarray], dict[int, str]]:
+    """The features of the episodes whose frames decode, and by index what is wrong with the others."""
+    cuts_by_index = {episode.index: cuts for episode, cuts in zip(dataset.episodes, movement.cuts, strict=True)}
+    if isinstance(job.encoder, Model) or hasattr(job.encoder, "cache_key"):
+        cache = Cache(settings.cache_dir, "features")
+        return describe_footage(dataset, camera, cuts_by_index, job, cache, settings.engine)
+    # Nothing would tell this encoder's features from another's, so its cache lasts only for this call.
+    with tempfile.TemporaryDirectory() as scratch, closing(Cache(scratch, "features")) as cache:
+        features, undecodable = describe_footage(dataset, camera, cuts_by_index, job, cache, settings.engine)
+        return list(features), undecodable
+
+
+def _record_of(job: EncodingJob, camera: str) -> DescribedBy:
+    if isinstance(job.encoder, Model):
+        return DescribedBy(model=job.encoder.name, revision=job.encoder.revision, camera=camera, image_size=job.side)
+    return DescribedBy(encoder=type(job.encoder).__name__, camera=camera, image_size=job.side)

@@ -1,157 +1,144 @@
-"""The data behind the selection's page. The page itself applies the budget, so that a slider can move it."""
+"""The data behind the report, which report/assets/selection.js shows.
+
+The page itself applies the budget, so that a slider can move it. It knows a ranked episode by its position.
+"""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.recipes import SubsetRecipe
 from lerobot_sieve.report.page import render
-from lerobot_sieve.report.strips import strips
+from lerobot_sieve.selection.decision import Decision
+from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
+from lerobot_sieve.selection.reasons import unranked_reasons
 from lerobot_sieve.selection.reproduce import select_flags
-from lerobot_sieve.support.arrays import evenly, members_of, numbered
+from lerobot_sieve.support.arrays import evenly, numbered
+from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.text import shell_command
 
 if TYPE_CHECKING:
-    from lerobot_sieve.selection.describing import Description
-    from lerobot_sieve.selection.result import Selection
+    from lerobot_sieve.selection.cutting.movement import Movement
 
-PICTURED_EPISODES, THUMBNAILS, THUMBNAIL_HEIGHT, TRACE_POINTS = 500, 4, 54, 60
-PICTURED_PRIMITIVES, CLIPS_PER_PRIMITIVE, CLIP_HEIGHT = 24, 3, 84
-TASK_CHARACTERS = 6_000_000  # In all. Each task's text is cut to its share.
-MAPPED_EPISODES, EPISODES_WITH_STAND_INS = 20_000, 150_000
-CHANGED_ON_THE_PAGE = ("keep", "keep_episodes", "keep_frames", "include_episodes", "exclude_episodes")
+# These limits were chosen by hand. They keep the page of 100,000 episodes under 25 MB, as tests/test_report.py checks.
+TASK_CHARACTERS = 6_000_000  # In all. Each task's text is cut to its share,
+MIN_TASK_CHARACTERS = 40  # but not below this.
+MAPPED_EPISODES = 20_000
+MAX_EPISODES_WITH_NEAREST = 150_000
+
+ESCAPED_CHARACTER_LENGTH = 6  # JSON spells a character that is not ASCII as \u0000.
+MAP_SIZE = 1000  # As in selection.js.
+FLAGS_SET_BY_THE_PAGE = ("keep", "keep_episodes", "keep_frames", "include_episodes", "exclude_episodes")
 
 
-def selection_page(selection: "Selection") -> str:
-    episodes, ranking, settings, origin = (
-        selection.ranked.episodes,
-        selection.ranking,
-        selection.settings,
-        selection.source.store.origin,
-    )
-    tasks = list(dict.fromkeys(episode.task for episode in episodes))
-    flags = {name: value for name, value in select_flags(selection.recipe).items() if name not in CHANGED_ON_THE_PAGE}
-    flags |= {"root": selection.source.store.root} if selection.source.store.folders and not origin.repo_id else {}
-    flags |= {"cache_dir": settings.cache_dir} | (
-        {"encoder.model": settings.encoder.model} if "encoder.model" in flags else {}
-    )
-    left_out = (
-        []
-        if len(episodes) == len(selection.source.episodes)
-        else selection.table.select(["source_episode_index", "rank", "reason"]).to_pylist()
-    )
-    data = {
+def selection_page(decision: Decision, recipe: SubsetRecipe) -> str:
+    settings = decision.settings
+    episodes = decision.ranked.episodes
+    tasks = [episode.task for episode in episodes]
+    data: JsonObject = {
         "method": settings.method,
-        "count": selection.count,
-        "heldOut": list(selection.held_out),
-        "command": shell_command("lerobot-sieve select", flags),
-        "pinned": [int(index) for index in settings.include_episodes or () if index not in selection.held_out],
-        "excluded": list(map(int, settings.exclude_episodes or ())),
-        "leftOut": [[row["source_episode_index"], row["reason"]] for row in left_out if row["rank"] is None],
-        "tasks": [task[: max(40, TASK_CHARACTERS // len(tasks) // (1 if task.isascii() else 6))] for task in tasks],
+        "count": decision.count,
+        "heldOut": list(decision.held_out),
+        "command": _command(decision, recipe),
+        "pinned": [index for index in settings.include_episodes or () if index not in decision.held_out],
+        "excluded": settings.exclude_episodes or [],
+        "leftOut": list(unranked_reasons(decision).items()),
+        "tasks": _shortened(list(dict.fromkeys(tasks))),
         "index": [episode.index for episode in episodes],
-        "task": numbered([episode.task for episode in episodes]).tolist(),
+        "task": numbered(tasks).tolist(),
         "length": [episode.length for episode in episodes],
-        "bytes": _bytes_by_episode(selection.ranked),
-        "order": ranking.order.tolist(),
+        "bytes": _bytes_by_episode(decision.ranked),
+        "order": decision.ranking.order.tolist(),
     }
-    if selection.description is not None:
-        data |= _structure(selection, selection.description) | _pictures(selection, selection.description)
-    return render("selection", origin.name, data)
+    if decision.description is not None:
+        from lerobot_sieve.selection.page_pictures import pictures
+
+        data |= _structure(decision.ranking, decision.description.movement)
+        data |= pictures(decision.ranking, decision.description, settings.cache_dir)
+    return render("selection", decision.source.store.origin.name, data)
+
+
+def _command(decision: Decision, recipe: SubsetRecipe) -> str:
+    """The page adds the budget. Unlike the recipe the report is never published, so this gives the local paths."""
+    store = decision.source.store
+    flags = {name: value for name, value in select_flags(recipe).items() if name not in FLAGS_SET_BY_THE_PAGE}
+    if store.folders and not store.origin.repo_id:
+        flags["root"] = store.root
+    flags["cache_dir"] = decision.settings.cache_dir
+    if "encoder.model" in flags:
+        flags["encoder.model"] = decision.settings.encoder.model
+    return shell_command("lerobot-sieve select", flags)
+
+
+def _shortened(tasks: list[str]) -> list[str]:
+    share = TASK_CHARACTERS // len(tasks)
+    shortened = []
+    for task in tasks:
+        room = share if task.isascii() else share // ESCAPED_CHARACTER_LENGTH
+        shortened.append(task[: max(MIN_TASK_CHARACTERS, room)])
+    return shortened
 
 
 def _bytes_by_episode(dataset: Dataset) -> list[int] | None:
     """Each file's size, shared out by frames. Unknown unless every file is on this machine."""
     if not dataset.store.folders:
         return None
-    files = [[episode.data_file, *(video.file for video in episode.videos.values())] for episode in dataset.episodes]
-    frames = Counter[str]()
-    for episode, names in zip(dataset.episodes, files, strict=True):
-        frames.update(dict.fromkeys(names, episode.length))
-    try:
-        rates = {name: (dataset.store.root / name).stat().st_size / max(count, 1) for name, count in frames.items()}
-    except FileNotFoundError:
-        return None
-    return [
-        round(episode.length * sum(map(rates.__getitem__, names)))
-        for episode, names in zip(dataset.episodes, files, strict=True)
-    ]
+    frames_in_file = Counter[str]()
+    for episode in dataset.episodes:
+        frames_in_file.update(dict.fromkeys(_files_of(episode), episode.length))
+    bytes_per_frame = {}
+    for file, frames in frames_in_file.items():
+        try:
+            bytes_per_frame[file] = (dataset.store.root / file).stat().st_size / max(frames, 1)
+        except FileNotFoundError:
+            return None
+    sizes = []
+    for episode in dataset.episodes:
+        frame_size = sum(bytes_per_frame[file] for file in _files_of(episode))
+        sizes.append(round(episode.length * frame_size))
+    return sizes
 
 
-def _structure(selection: "Selection", description: "Description") -> dict[str, Any]:
-    ranking, count = selection.ranking, len(selection.ranking.order)
-    starts = np.cumsum([0, *(len(cuts) + 1 for cuts in description.movement.cuts)])
-    examples = np.unique(ranking.buckets, return_index=True)[1]
-    faults, fault_numbers = np.unique(ranking.scores.get("fault", np.zeros(count, "S1")), return_inverse=True)
-    mapped = evenly(count, MAPPED_EPISODES)
-    places = ranking.places[mapped] - ranking.places.min(0)
-    reliability = ranking.scores.get("reliability")
+def _files_of(episode: Episode) -> list[str]:
+    return [episode.data_file, *(video.file for video in episode.videos.values())]
+
+
+def _structure(ranking: Ranking, movement: "Movement") -> JsonObject:
+    """What sieve and paper found. Each distinct pattern and fault is listed once, and episodes give its number."""
+    starts = movement.segment_starts
+    _, first_of_each_bucket = np.unique(ranking.buckets, return_index=True)
+    faults = ranking.fault_texts()
+    fault_numbers = {fault: number for number, fault in enumerate(sorted(set(faults)))}
     return {
         "bucket": ranking.buckets.tolist(),
-        "patterns": [ranking.primitives[starts[at] : starts[at + 1]].tolist() for at in examples],
-        "faults": [fault.decode() for fault in faults],
-        "fault": fault_numbers.tolist(),
-        "reliability": None if reliability is None else np.rint(100 * reliability).astype(int).tolist(),
-        "standIns": [row[row >= 0].tolist() for row in ranking.stand_ins] if count <= EPISODES_WITH_STAND_INS else None,
-        "map": np.c_[mapped, np.rint(1000 * places / places.max(0).clip(1e-9))].astype(int).tolist(),
+        "patterns": [ranking.primitives[starts[at] : starts[at + 1]].tolist() for at in first_of_each_bucket],
+        "faults": list(fault_numbers),
+        "fault": [fault_numbers[fault] for fault in faults],
+        "reliability": _reliability_in_percent(ranking),
+        "standIns": _nearest_better(ranking),
+        "map": _map(ranking),
         "kCurve": ranking.k_curve.round(3).tolist(),
-        "grippers": description.movement.grippers,
+        "grippers": movement.grippers,
     }
 
 
-def _pictures(selection: "Selection", description: "Description") -> dict[str, Any]:
-    """Which episodes are pictured depends on the ranking and not on the budget, so another --keep draws nothing."""
-    from lerobot_sieve.encoders.segments import segment_frames
+def _reliability_in_percent(ranking: Ranking) -> list[int] | None:
+    if ranking.reliability is None:
+        return None
+    return np.rint(100 * ranking.reliability).astype(int).tolist()
 
-    ranking, movement, dataset, camera = (
-        selection.ranking,
-        description.movement,
-        description.dataset,
-        description.camera,
-    )
-    owners = np.repeat(np.arange(len(movement.cuts)), [len(cuts) + 1 for cuts in movement.cuts])
-    ranks, firsts = ranking.ranks, np.searchsorted(owners, owners)
-    commonest = sorted(members_of(ranking.primitives), key=len, reverse=True)[:PICTURED_PRIMITIVES]
-    shown = [
-        int(segment)
-        for members in commonest
-        for segment in members[np.argsort(ranks[owners[members]], kind="stable")[:CLIPS_PER_PRIMITIVE]]
-    ]
-    room = PICTURED_EPISODES - len(set(owners[shown]))
-    chosen = (
-        np.arange(len(ranks))
-        if len(ranks) <= PICTURED_EPISODES
-        else np.union1d(owners[shown], ranking.order[evenly(len(ranks), room)])
-    )
 
-    def trace(at: int) -> list[list[int]]:
-        values = movement.traces[movement.starts[at] : movement.starts[at + 1]]
-        return np.rint(99 * (values[evenly(len(values), TRACE_POINTS)] - low) / extent).astype(int).T.tolist()
+def _nearest_better(ranking: Ranking) -> list[list[int]] | None:
+    if len(ranking.order) > MAX_EPISODES_WITH_NEAREST:
+        return None
+    return [row[row != NO_EPISODE].tolist() for row in ranking.nearest_better]
 
-    low, extent = movement.traces.min(0), np.ptp(movement.traces, axis=0).clip(1e-9)
-    thumbnails: list[str | None] = [None] * len(chosen)
-    clips: list[str | None] = []
-    if camera is not None and (camera in dataset.inspected_cameras or camera not in dataset.video_keys):
-        episodes, cache_dir = dataset.episodes, selection.settings.cache_dir
-        rows = {episodes[at].index: np.linspace(0, episodes[at].length - 1, THUMBNAILS).astype(int) for at in chosen}
-        thumbnails = strips(dataset.footage(camera, rows), THUMBNAIL_HEIGHT, cache_dir)
-        whole = {
-            episodes[at].index: segment_frames(movement.cuts[at], episodes[at].length)
-            for at in np.unique(owners[shown])
-        }
-        footage = dict(
-            zip(whole, dataset.footage(camera, {index: frames.ravel() for index, frames in whole.items()}), strict=True)
-        )
-        width = next(iter(whole.values())).shape[1]
-        parts = (footage[episodes[owners[s]].index].at((s - firsts[s]) * width + np.arange(width)) for s in shown)
-        clips = strips(parts, CLIP_HEIGHT, cache_dir)
-    return {
-        "pictured": {
-            int(at): {"strip": strip, "traces": trace(at), "cuts": movement.cuts[at].tolist()}
-            for at, strip in zip(chosen, thumbnails, strict=True)
-        },
-        "clips": [
-            [int(ranking.primitives[s]), int(owners[s]), strip] for s, strip in zip(shown, clips, strict=False) if strip
-        ],
-    }
+
+def _map(ranking: Ranking) -> list[list[int]]:
+    """Rows of a position, an x and a y."""
+    mapped = evenly(len(ranking.order), MAPPED_EPISODES)
+    from_corner = ranking.map_points[mapped] - ranking.map_points.min(0)
+    scaled = np.rint(MAP_SIZE * from_corner / from_corner.max(0).clip(1e-9))
+    return np.column_stack([mapped, scaled]).astype(int).tolist()

@@ -1,49 +1,84 @@
-"""Say in plain words why each episode is kept or dropped under a budget."""
+"""Say in plain words why each episode is kept or dropped.
+
+The report words the ranked episodes' reasons again as its slider moves, in report/assets/selection.js.
+"""
 
 import numpy as np
 
-from lerobot_sieve.selection.ranking.ranking import Ranking
+from lerobot_sieve.selection.decision import Decision
+from lerobot_sieve.selection.ranking.nearest import nearest_kept
+from lerobot_sieve.selection.ranking.ranking import NO_EPISODE
 from lerobot_sieve.support.arrays import place_in_group
 
-PINNED = "kept by --include_episodes"
+
+def reasons(decision: Decision) -> dict[int, str]:
+    """By index, for every episode of the source."""
+    return unranked_reasons(decision) | _ranked_reasons(decision)
 
 
-def nearest_kept(ranking: Ranking, count: int) -> np.ndarray:
-    """For each dropped episode, the position of the nearest kept one of its neighbourhood, or -1."""
-    is_kept = ranking.ranks < count
-    if not ranking.stand_ins.size:
-        return np.full(len(is_kept), -1)
-    usable = (ranking.stand_ins >= 0) & is_kept[ranking.stand_ins]
-    first = ranking.stand_ins[np.arange(len(is_kept)), usable.argmax(1)]
-    return np.where(usable.any(1) & ~is_kept, first, -1)
+def unranked_reasons(decision: Decision) -> dict[int, str]:
+    """By index, for the episodes that did not compete."""
+    ranked = {episode.index for episode in decision.ranked.episodes}
+    unranked = [episode.index for episode in decision.source.episodes if episode.index not in ranked]
+    return {index: _why_unranked(index, decision) for index in unranked}
 
 
-def reasons(ranking: Ranking, count: int, method: str, indices: np.ndarray) -> list[str]:
-    """`indices` are the episodes' own numbers, by which the user knows them."""
-    is_kept = (ranking.ranks < count).tolist()
-    if method == "random":
-        return ["drawn at random" if kept else "not drawn" for kept in is_kept]
-    if method == "shortest":
-        return ["among the shortest of its task" if kept else "not among the shortest of its task" for kept in is_kept]
-    buckets, nearest = ranking.buckets, nearest_kept(ranking, count)
-    sizes, kept_alike = np.bincount(buckets)[buckets], np.bincount(buckets, is_kept).astype(int)[buckets]
-    places = place_in_group(buckets, ranking.order)
-    faults = ranking.scores.get("fault", np.zeros(len(buckets), "S1"))
-    found = []
-    for at, kept in enumerate(is_kept):
-        if fault := faults[at].decode():
-            found.append(f"kept to fill the budget or its task's floor, though it {fault}" if kept else fault)
-        elif kept:
-            is_alone = sizes[at] == 1
-            found.append(
-                "the only episode with its pattern"
-                if is_alone
-                else f"pick {places[at] + 1} of the {sizes[at]} episodes with its pattern"
-            )
+def _why_unranked(index: int, decision: Decision) -> str:
+    if index in decision.held_out:
+        return f"kept with the whole {decision.held_out[index]} split"
+    if index in decision.ranked.broken:
+        return f"broken: {decision.ranked.broken[index]}"
+    if index in decision.settings.excluded:
+        return "left out by --exclude_episodes"
+    return "not in --episodes"
+
+
+def _ranked_reasons(decision: Decision) -> dict[int, str]:
+    indices = [episode.index for episode in decision.ranked.episodes]
+    is_kept = (decision.ranking.ranks < decision.count).tolist()
+    fixed = decision.ranking.fixed_reasons
+    if fixed is None:
+        texts = _by_fault_or_pattern(decision, is_kept)
+    else:
+        texts = [fixed.kept if kept else fixed.dropped for kept in is_kept]
+    by_index = dict(zip(indices, texts, strict=True))
+    for index in decision.settings.pinned & by_index.keys():
+        by_index[index] = "kept by --include_episodes"
+    return by_index
+
+
+def _by_fault_or_pattern(decision: Decision, is_kept: list[bool]) -> list[str]:
+    ranking = decision.ranking
+    buckets = ranking.buckets
+    alike = np.bincount(buckets)[buckets]
+    kept_alike = np.bincount(buckets, is_kept).astype(int)[buckets]
+    earlier_alike = place_in_group(buckets, ranking.order)
+    nearest = nearest_kept(ranking, decision.count)
+    texts = []
+    for at, fault in enumerate(ranking.fault_texts()):
+        if fault and is_kept[at]:
+            text = f"kept to fill the budget or its task's floor, though it {fault}"
+        elif fault:
+            text = fault
+        elif is_kept[at]:
+            text = _why_kept(earlier_alike[at] + 1, alike[at])
         else:
-            sharing = {0: "over budget: no kept episode shares", 1: "redundant: 1 kept episode shares"}
-            lead = sharing.get(kept_alike[at], f"redundant: {kept_alike[at]} kept episodes share")
-            found.append(
-                f"{lead} its pattern" + (f"; the nearest kept is {indices[nearest[at]]}" if nearest[at] >= 0 else "")
-            )
-    return found
+            text = _why_dropped(kept_alike[at])
+            if nearest[at] != NO_EPISODE:
+                text += f"; the nearest kept is {decision.ranked.episodes[nearest[at]].index}"
+        texts.append(text)
+    return texts
+
+
+def _why_kept(pick: int, alike: int) -> str:
+    if alike == 1:
+        return "the only episode with its pattern"
+    return f"pick {pick} of the {alike} episodes with its pattern"
+
+
+def _why_dropped(kept_alike: int) -> str:
+    if kept_alike == 0:
+        return "over budget: no kept episode shares its pattern"
+    if kept_alike == 1:
+        return "redundant: 1 kept episode shares its pattern"
+    return f"redundant: {kept_alike} kept episodes share its pattern"

@@ -1,12 +1,16 @@
 """The flags that make a subset again, from its recipe."""
 
-from typing import Any
-
-from lerobot_sieve.dataset.recipes import Recipe
+from lerobot_sieve.dataset.recipes import SubsetRecipe
 from lerobot_sieve.dataset.reproduce import changed_flags, source_flags
 from lerobot_sieve.selection.settings import SelectSettings
 
+DEFAULT_FORMAT = "v3.0"
 
-def select_flags(recipe: Recipe) -> dict[str, Any]:
-    version = {"format": recipe["format"]} if recipe.get("format", "v3.0") != "v3.0" else {}
-    return source_flags(recipe["source"]) | changed_flags(recipe["settings"], SelectSettings()) | version
+
+def select_flags(recipe: SubsetRecipe) -> dict[str, object]:
+    """The source, and each setting that differs from its default."""
+    flags = source_flags(recipe["source"]) | changed_flags(recipe["settings"], SelectSettings())
+    written_format = recipe.get("format", DEFAULT_FORMAT)
+    if written_format != DEFAULT_FORMAT:
+        flags["format"] = written_format
+    return flags

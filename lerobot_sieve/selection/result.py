@@ -1,170 +1,157 @@
-"""The result of `select`: a ranking, and a budget that cuts it."""
+"""The result of `select`, and all that a user can do with it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.dataset.checksums import write_checksums
-from lerobot_sieve.dataset.columns import from_lists, from_numpy, from_texts, table_of, with_nulls
-from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.provenance import provenance
-from lerobot_sieve.dataset.reading.inspect_rows import inspect_rows
-from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
-from lerobot_sieve.dataset.reading.motion import read_motion
-from lerobot_sieve.dataset.reading.opening import refuse_broken
-from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, Recipe, make_recipe, write_recipe
+from lerobot_sieve.dataset.reading.inspection import whole_episodes
+from lerobot_sieve.dataset.reading.motion import non_finite_motion
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, SubsetRecipe, recipe_header, write_recipe
 from lerobot_sieve.dataset.settings import FORMATS
 from lerobot_sieve.dataset.takes import whole_takes
 from lerobot_sieve.dataset.writing.subset import write_subset
 from lerobot_sieve.selection.budget import kept_count
-from lerobot_sieve.selection.ranking.ranking import Ranking
-from lerobot_sieve.selection.reasons import PINNED, nearest_kept, reasons
-from lerobot_sieve.selection.settings import Budget, SelectSettings
+from lerobot_sieve.selection.decision import Decision, updated
+from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.table import selection_table
 from lerobot_sieve.support.atomic import check_apart, staged
-from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import suggesting_keywords, unknown_name
-
-if TYPE_CHECKING:
-    from lerobot_sieve.selection.describing import Description
 
 LOCAL_REPO_ID = "local/dataset"
 
 
-@dataclass(frozen=True, repr=False)
-class Selection:
-    source: Dataset  # Every episode, as the metadata lists it.
-    ranked: Dataset  # Those that competed.
-    ranking: Ranking
-    settings: SelectSettings
-    count: int  # How many of the ranking are kept.
-    description: "Description | None" = None
-    held_out: dict[int, str] = field(default_factory=dict)  # Kept without competing, each with its split's name.
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Selection(Decision):
+    """A ranking of a dataset's episodes, and a budget that cuts it. `lerobot_sieve.select` makes one.
+
+    Attributes:
+        episodes: The episodes that are kept, by their index in the source, ascending. A held-out split is among them.
+        held_out: By index, the name of the test or validation split of each episode that is kept without competing.
+        table: A row for each source episode: whether it is kept, and why.
+        recipe: How the selection was made.
+    """
 
     def __repr__(self) -> str:
         return f"<Selection of {len(self.episodes)} of the {len(self.source.episodes)} episodes>"
 
     @cached_property
-    def episodes(self) -> list[int]:
-        """The source's numbers of the episodes kept, ascending."""
-        chosen = [self.ranked.episodes[at].index for at in self.ranking.order[: self.count].tolist()]
-        return sorted([*chosen, *self.held_out])
+    def table(self) -> pa.Table:
+        """A row for each source episode, with these columns. A value that does not apply to an episode is null.
+
+        source_episode_index: Its index in the source.
+        kept: Whether it is kept.
+        episode_index: Its index in the written dataset.
+        rank: Its place in the ranking, from 0 for the best.
+        task: Its instruction.
+        length: Its number of frames.
+        cuts: The frames at which its second and later segments start. The baselines cut nothing.
+        pattern: The primitive of each of its segments.
+        reason: Why it is kept or dropped, in words.
+        nearest_kept: If it is dropped, the source's index of the kept episode most like it.
+        reliability: Only by "sieve". From 0 to 1, and below 0.5 if it has a fault.
+        novelty: Only by "sieve". From 0, for a copy of a more typical episode, toward 1.
+        typicality: Only by "paper". Its cosine to the most typical episode with its pattern.
+        """
+        return selection_table(self)
+
+    @cached_property
+    def recipe(self) -> SubsetRecipe:
+        """The settings, the source, the grippers and what described the segments, as in meta/sieve/recipe.json."""
+        header = recipe_header("subset", _without_model_path(self.settings), provenance(self.source))
+        recipe = SubsetRecipe(**header)
+        if self.description is not None:
+            recipe["described_by"] = self.description.described_by.copy()
+            recipe["grippers"] = self.description.movement.grippers.copy()
+        return recipe
 
     @suggesting_keywords
     def with_budget(
         self, keep: float | None = None, *, keep_episodes: int | None = None, keep_frames: float | None = None
     ) -> "Selection":
-        """The same ranking, cut elsewhere. Nothing is recomputed."""
-        budget = Budget(keep=keep, keep_episodes=keep_episodes, keep_frames=keep_frames)
-        settings = replace(self.settings, **budget.values_of(Budget))
-        pinned = set(settings.include_episodes or ()) - self.held_out.keys()
-        count = kept_count(settings, self.ranked.lengths[self.ranking.order], len(pinned))
-        return replace(self, settings=settings, count=count)
+        """Cut the same ranking elsewhere. Nothing is ranked again.
 
-    @cached_property
-    def table(self) -> pa.Table:
-        """A row for each source episode: whether it is kept, and why."""
-        ranking, count = self.ranking, self.count
-        indices = np.array([episode.index for episode in self.ranked.episodes])
-        position = {index: at for at, index in enumerate(indices.tolist())}
-        at = np.array([position.get(episode.index, -1) for episode in self.source.episodes])
-        episodes = [
-            self.ranked.episodes[p] if p >= 0 else e for p, e in zip(at.tolist(), self.source.episodes, strict=True)
-        ]
-        kept = np.isin([episode.index for episode in episodes], self.episodes)
-        why, pinned = reasons(ranking, count, self.settings.method, indices), set(self.settings.include_episodes or ())
-        excluded = set(self.settings.exclude_episodes or ())
+        Args:
+            keep: The fraction of the episodes to keep. Give at most one of the three budgets; with none, this is 0.5.
+            keep_episodes: The number of episodes to keep.
+            keep_frames: The fraction of the frames to keep.
 
-        def reason(index: int) -> str:
-            if index in position:
-                return PINNED if index in pinned else why[position[index]]
-            if index in self.held_out:
-                return f"kept with the whole {self.held_out[index]} split"
-            if index in self.ranked.broken:
-                return f"broken: {self.ranked.broken[index]}"
-            return "left out by --exclude_episodes" if index in excluded else "not in --episodes"
+        Returns:
+            A new selection. This one stays as it is.
 
-        cuts = self.description.movement.cuts if self.description else [np.zeros(0, np.int64)]
-        patterns = np.split(ranking.primitives, np.cumsum([len(starts) + 1 for starts in cuts])[:-1])
-        described = at if self.description else np.full_like(at, -1)
-        columns = {
-            "source_episode_index": np.array([episode.index for episode in episodes]),
-            "kept": kept,
-            "episode_index": with_nulls(from_numpy(np.arange(kept.sum())), np.where(kept, np.cumsum(kept) - 1, -1)),
-            "rank": with_nulls(from_numpy(ranking.ranks), at),
-            "task": from_texts([episode.task for episode in episodes]),
-            "length": np.array([episode.length for episode in episodes]),
-            "cuts": with_nulls(from_lists(cuts), described),
-            "pattern": with_nulls(from_lists(patterns), described),
-            "reason": from_texts([reason(episode.index) for episode in episodes]),
-            "nearest_kept": with_nulls(from_numpy(indices), np.where(at >= 0, nearest_kept(ranking, count)[at], -1)),
-        }
-        scores = {
-            name: with_nulls(from_numpy(values), at) for name, values in ranking.scores.items() if name != "fault"
-        }
-        return table_of(columns | scores)
-
-    @cached_property
-    def recipe(self) -> Recipe:
-        found: dict[str, Any] = {}
-        settings = self.settings
-        if self.description:
-            found = {"described_by": self.description.described_by, "grippers": self.description.movement.grippers}
-        if Path(settings.encoder.model).expanduser().is_dir():
-            settings = replace(settings, encoder=replace(settings.encoder, model=Path(settings.encoder.model).name))
-        return make_recipe("subset", settings, source=provenance(self.source), **found)
+        Raises:
+            SieveError: The budget is zero or out of range, or there is more than one.
+        """
+        settings = replace(self.settings, keep=keep, keep_episodes=keep_episodes, keep_frames=keep_frames)
+        return replace(self, settings=settings, count=kept_count(settings, self.ranked, self.ranking))
 
     @suggesting_keywords
     def write(self, root: str | Path, format: str = "v3.0", *, repo_id: str = LOCAL_REPO_ID) -> Path:
-        """Write the kept episodes as a new LeRobot dataset, with this table, the recipe and the report.
+        """Write the kept episodes as a new LeRobot dataset, with the table, the recipe and the report.
 
         Args:
-            root: A folder that is new or empty.
-            format: v3.0, or v2.1.
+            root: A folder that is new or empty, and outside the source.
+            format: "v3.0", or "v2.1" for openpi and Isaac-GR00T.
             repo_id: The name under which it will be opened. Only lerobot's score files record that.
+
+        Returns:
+            The folder.
+
+        Raises:
+            SieveError: The folder or the format will not do, or a kept episode turns out to be broken.
         """
         if format not in FORMATS:
             raise unknown_name("--format", format, FORMATS)
         with staged(Path(root), self.source.store.folders, "--new_root") as folder:
-            kept = self._kept_episodes()
+            kept = self._kept_dataset()
             write_subset(folder, kept, whole_takes(kept), format, repo_id)
-            true = {episode.index: episode for episode in kept.episodes}  # From the Hub, only these have been read.
-            written = replace(self, source=_updated(self.source, true), ranked=_updated(self.ranked, true))
-            write_recipe(folder / DATASET_RECIPE, self.recipe | {"format": format})
+
+            recipe = self.recipe.copy()
+            recipe["format"] = format
+            write_recipe(folder / DATASET_RECIPE, recipe)
+            written = replace(self, source=updated(self.source, kept), ranked=updated(self.ranked, kept))
             pq.write_table(written.table, folder / SELECTION_TABLE)
             write_checksums(folder)
             written.write_report(folder / "report.html")
         return Path(root).expanduser()
 
-    def _kept_episodes(self) -> Dataset:
-        # A held-out split is inspected again with the rest, since they must agree on their columns and picture sizes.
-        kept = replace(self.source if self.held_out else self.ranked, broken={}).only(self.episodes)
-        if self.held_out or kept.store.is_remote:
-            kept = whole_episodes(kept, self.settings.cache_dir)
-            refuse_broken(kept)
-        return kept
-
+    @suggesting_keywords
     def write_report(self, path: str | Path) -> Path:
+        """Write the report alone, as one HTML file that opens offline. It shows dropped footage too.
+
+        Args:
+            path: The file, outside the source. One that exists is replaced.
+
+        Returns:
+            The file.
+
+        Raises:
+            SieveError: The file would lie inside the source.
+        """
         from lerobot_sieve.selection.page import selection_page
 
         file = Path(path).expanduser()
         check_apart(file, self.source.store.folders, "The report")
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(selection_page(self), encoding="utf-8")
+        file.write_text(selection_page(self, self.recipe), encoding="utf-8")
         return file
 
+    def _kept_dataset(self) -> Dataset:
+        kept = replace(self.eligible.only(self.episodes), broken={})
+        if not kept.store.is_remote:
+            return kept
+        # Only what the ranking needed has been downloaded and inspected.
+        return whole_episodes(kept, skip_broken=False, cache_dir=self.settings.cache_dir, value_check=non_finite_motion)
 
-def whole_episodes(dataset: Dataset, cache_dir: Path | None) -> Dataset:
-    """Less those with a broken file, a row that has no frame, or a state or action that is not finite."""
-    dataset = inspect_rows(dataset)
-    dataset = inspect_videos(dataset, dataset.video_keys, Cache(cache_dir, "videos"))
-    dataset, _ = read_motion(dataset)
-    return dataset
 
-
-def _updated(dataset: Dataset, episodes: dict[int, Episode]) -> Dataset:
-    return dataset.with_episodes([episodes.get(episode.index, episode) for episode in dataset.episodes])
+def _without_model_path(settings: SelectSettings) -> SelectSettings:
+    """A recipe is published, so it gives only the name of a model's folder."""
+    model = Path(settings.encoder.model)
+    if not model.expanduser().is_dir():
+        return settings
+    return replace(settings, encoder=replace(settings.encoder, model=model.name))

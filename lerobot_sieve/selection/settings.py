@@ -1,14 +1,22 @@
 """The settings of `select`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cached_property, wraps
+from typing import ParamSpec, TypeVar
 
 from lerobot_sieve.encoders.settings import EncoderSettings
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, Settings, setting
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Budget(Settings):
+    """How much to keep. At most one of these is set."""
+
     keep: float | None = setting(None, "Fraction of the episodes to keep. With no budget given, 0.5.", within=(0, 1))
     keep_episodes: int | None = setting(None, "Number of episodes to keep.", within=(0, 1e18))
     keep_frames: float | None = setting(None, "Fraction of the frames to keep.", within=(0, 1))
@@ -18,13 +26,21 @@ class Budget(Settings):
         given = {name: value for name, value in self.values_of(Budget).items() if value is not None}
         if len(given) > 1:
             raise SieveError(f"Give one budget, not --{' and --'.join(given)}.")
-        if 0 in given.values():
-            raise SieveError(f"--{next(iter(given))}=0 would keep nothing. Give a budget above zero.")
+        for name, value in given.items():
+            if value == 0:
+                raise SieveError(f"--{name}=0 would keep nothing. Give a budget above zero.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class PaperSettings(Settings):
-    """The paper's ablations, for --method=paper."""
+    """The paper's ablations, for --method=paper.
+
+    Args:
+        primitives: Count exposure to primitives.
+        transitions: Count exposure to transitions.
+        weights: Divide the weights by the number of "patterns", as the paper does, or by their "mean".
+        pick: Which episodes of a pattern come first: "typical", "random" or "least_typical".
+    """
 
     flag_prefix = "--paper."
 
@@ -38,6 +54,8 @@ class PaperSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SelectSettings(Running, Budget):
+    """Each field is a flag of `lerobot-sieve select`, and a keyword of `lerobot_sieve.select`."""
+
     method: str = setting("sieve", "How to rank the episodes.", ("sieve", "paper", "random", "shortest"))
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
     episodes: list[int] | None = setting(None, "Choose only among these episodes. Unset, all.")
@@ -55,3 +73,25 @@ class SelectSettings(Running, Budget):
         super().__post_init__()
         if self.paper != PaperSettings() and self.method != "paper":
             raise SieveError("The --paper.* settings apply only with --method=paper.")
+
+    @cached_property
+    def pinned(self) -> set[int]:
+        return set(self.include_episodes or ())
+
+    @cached_property
+    def excluded(self) -> set[int]:
+        return set(self.exclude_episodes or ())
+
+
+def suggesting_groups(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Answer a keyword of `encoder` or `paper` that is given outside its group with the way to give it."""
+    inner_names = {spec.name for spec in fields(EncoderSettings) + fields(PaperSettings)}
+
+    @wraps(function)
+    def checked(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        for keyword in keywords:
+            if keyword.rpartition(".")[2] in inner_names:
+                SelectSettings.__new__(SelectSettings, **{keyword: None})  # Raises SieveError, with that advice.
+        return function(*values, **keywords)
+
+    return checked

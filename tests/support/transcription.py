@@ -1,4 +1,4 @@
-"""SIEVE's equations, written as plainly as the paper states them."""
+"""SIEVE's equations, written as plainly as the paper states them. A pattern is a tuple of primitives."""
 
 import math
 from collections import Counter
@@ -10,45 +10,67 @@ import numpy as np
 
 def reuse_score(patterns):
     sets = [set(pattern) for pattern in patterns]
-    overlap = median(mean(len(a & b) / len(a | b) for j, b in enumerate(sets) if j != i) for i, a in enumerate(sets))
-    return (1 - overlap) * math.log(median(sum(c in own for own in sets) for c in set().union(*sets)))
+    mean_jaccards = []
+    for at, own in enumerate(sets):
+        others = sets[:at] + sets[at + 1 :]
+        mean_jaccards.append(mean(len(own & other) / len(own | other) for other in others))
+    episodes_containing = Counter()
+    for own in sets:
+        episodes_containing.update(own)
+    return (1 - median(mean_jaccards)) * math.log(median(episodes_containing.values()))
 
 
 def features_of(pattern, settings):
-    transitions = list(pairwise(pattern)) or [(pattern[0], None)]
-    return Counter(list(pattern) * settings.primitives + transitions * settings.transitions)
+    """A feature is a primitive, or a transition as a pair of them."""
+    features = []
+    if settings.primitives:
+        features += pattern
+    if settings.transitions:
+        features += list(pairwise(pattern)) or [(pattern[0], None)]
+    return Counter(features)
 
 
 def weights_of(patterns, settings):
     distinct = set(patterns)
-    containing = Counter(feature for pattern in distinct for feature in features_of(pattern, settings))
+    containing = Counter()
+    for pattern in distinct:
+        containing.update(set(features_of(pattern, settings)))
 
     def divisor(feature):
-        family = [
-            count for other, count in containing.items() if isinstance(other, tuple) == isinstance(feature, tuple)
-        ]
-        return mean(family) if settings.weights == "mean" else len(distinct)
+        if settings.weights == "patterns":
+            return len(distinct)
+        return mean(count for other, count in containing.items() if type(other) is type(feature))
 
     return {feature: count / divisor(feature) for feature, count in containing.items()}
 
 
 def gain(pattern, counts, weights, settings):
-    own = features_of(pattern, settings)
-    return sum(weights[f] * (math.log(1 + counts[f] + n) - math.log(1 + counts[f])) for f, n in own.items())
+    total = 0
+    for feature, added in features_of(pattern, settings).items():
+        total += weights[feature] * (math.log(1 + counts[feature] + added) - math.log(1 + counts[feature]))
+    return total
 
 
 def allocate(patterns, settings, budget):
-    weights, left, counts, chosen = weights_of(patterns, settings), Counter(patterns), Counter(), []
+    weights = weights_of(patterns, settings)
+    left = Counter(patterns)
+    counts = Counter()
+    chosen = []
     for _ in range(budget):
-        chosen.append(max(+left, key=lambda pattern: gain(pattern, counts, weights, settings)))
-        left[chosen[-1]] -= 1
-        counts += features_of(chosen[-1], settings)
+        best = max(+left, key=lambda pattern: gain(pattern, counts, weights, settings))
+        chosen.append(best)
+        left[best] -= 1
+        counts += features_of(best, settings)
     return chosen
 
 
-def cosines_to_medoid(vectors):
-    def cosine(a, b):
-        return float(a @ b / np.linalg.norm(a) / np.linalg.norm(b))
+def cosine(first, second):
+    return float(first @ second / np.linalg.norm(first) / np.linalg.norm(second))
 
-    medoid = max(vectors, key=lambda a: round(sum(cosine(a, b) for b in vectors), 9))
+
+def cosines_to_medoid(vectors):
+    def summed_cosine(vector):
+        return round(sum(cosine(vector, other) for other in vectors), 9)
+
+    medoid = max(vectors, key=summed_cosine)
     return [cosine(vector, medoid) for vector in vectors]

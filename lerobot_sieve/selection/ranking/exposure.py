@@ -4,73 +4,118 @@
 
 where the features are primitives and transitions, and n_f is how much of f the chosen episodes hold.
 The choices are nested, so one run ranks every episode and any budget is a prefix.
+
+Gains only fall. So the best few items can be played off against each other for as long as the winner still beats what
+the best of the rest had at the start, and the result is exactly the greedy one.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from lerobot_sieve.support.arrays import runs
-
+# These two change only the speed. They were chosen by hand.
 MIN_CONTENDERS = 256
+MIN_LIVE_SHARE = 0.8  # Spent items stay in the matrix until fewer than this share of its rows are live.
 
 
 def allocate(
     amounts: sparse.csr_array, weights: np.ndarray, capacity: np.ndarray, scale: np.ndarray | None = None
 ) -> np.ndarray:
-    """The item chosen at each step, until every item has been chosen `capacity` times. Ties go to the lowest item.
+    """The item chosen at each step, until all are spent. Ties go to the lowest item.
 
-    `amounts` is (items, features), with something in every row. An item's gain is multiplied by its `scale`.
-
-    Gains only fall. So the best few items can be played off against each other for as long as the winner
-    still beats what the best of the rest had at the start, and the result is exactly the greedy one.
+    Args:
+        amounts: (items, features): how much of each feature an item holds. Every row has something in it.
+        weights: (features,)
+        capacity: (items,): how many times each item can be chosen.
+        scale: (items,): what each item's gain is multiplied by. Unset, 1.
     """
-    terms = _Terms(amounts, weights)
-    left = capacity.astype(np.int64)
-    scale = np.ones(len(left)) if scale is None else scale
-    contender_count = max(MIN_CONTENDERS, 2 * int(len(left) ** 0.5))
+    if scale is None:
+        scale = np.ones(len(capacity))
+    exposure = _Exposure(amounts, weights)
+    turns_left = capacity.astype(np.int64)
+    contender_count = max(MIN_CONTENDERS, 2 * int(len(capacity) ** 0.5))
+    items = np.arange(len(capacity))
+    terms_of_items = exposure.terms_of_items
     chosen: list[int] = []
-    live, live_terms = np.arange(len(left)), terms.of_items
-    while left.any():
-        if np.count_nonzero(left) < 0.8 * len(live):
-            live = np.flatnonzero(left)
-            live_terms = terms.of_items[live]
-        gains = np.where(left[live] > 0, live_terms @ terms.gains * scale[live], -np.inf)
-        to_beat = np.partition(gains, -contender_count)[-contender_count] if len(live) > contender_count else -np.inf
-        ties = np.flatnonzero(gains == to_beat)[:contender_count] if np.isfinite(to_beat) else np.zeros(0, int)
-        contenders = live[np.union1d(np.flatnonzero(gains > to_beat), ties)]
-        last_tie = live[ties[-1]] if len(ties) else -1
-        their_terms, their_scale = terms.of_items[contenders], scale[contenders]
-        retired = np.zeros(len(contenders))
-        while True:
-            gains = their_terms @ terms.gains * their_scale + retired
-            best = gains.argmax()
-            item = contenders[best]
-            if gains[best] < to_beat or (gains[best] == to_beat and (item > last_tie or not left[item])):
-                break
-            chosen.append(item)
-            terms.expose(item)
-            left[item] -= 1
-            retired[best] = 0 if left[item] else -np.inf
+    while turns_left.any():
+        if np.count_nonzero(turns_left) < MIN_LIVE_SHARE * len(items):
+            items = np.flatnonzero(turns_left)
+            terms_of_items = exposure.terms_of_items[items]
+        gains = terms_of_items @ exposure.term_gains * scale[items]
+        gains[turns_left[items] == 0] = -np.inf
+        play_off = _play_off_among(items, gains, contender_count)
+        chosen += _play(play_off, exposure, turns_left, scale)
     return np.array(chosen, np.int64)
 
 
-class _Terms:
-    """The distinct (feature, amount) pairs, and what adding each would gain now. An item's gain is a sum of these."""
+class _Exposure:
+    """What the chosen items hold so far, and what adding to that would gain.
+
+    A term is a distinct pair of a feature and an amount. An item's gain is the sum of its terms' gains.
+    """
 
     def __init__(self, amounts: sparse.csr_array, weights: np.ndarray) -> None:
-        self.amounts, self.exposure = amounts, np.zeros(len(weights))
-        levels, level = np.unique(amounts.data, return_inverse=True)
-        codes, term = np.unique(amounts.indices.astype(np.int64) * len(levels) + level, return_inverse=True)
-        self.feature, self.amount = codes // len(levels), levels[codes % len(levels)]
-        self.weight = weights[self.feature]
-        self.of_items = sparse.csr_array((np.ones(len(term)), term, amounts.indptr), (amounts.shape[0], len(codes)))
-        self.gains = self.weight * np.log1p(self.amount)
-        edges = np.searchsorted(self.feature, np.arange(len(weights) + 1))
-        self._of_feature = np.split(runs(edges[:-1], np.diff(edges)), edges[1:-1])
+        self._amounts = amounts
+        self._held = np.zeros(len(weights))
 
-    def expose(self, item: int) -> None:
-        row = slice(*self.amounts.indptr[item : item + 2])
-        features = self.amounts.indices[row]
-        self.exposure[features] += self.amounts.data[row]
-        stale = np.concatenate([self._of_feature[feature] for feature in features.tolist()])
-        self.gains[stale] = self.weight[stale] * np.log1p(self.amount[stale] / (1 + self.exposure[self.feature[stale]]))
+        levels, level_of_entry = np.unique(amounts.data, return_inverse=True)
+        code_of_entry = amounts.indices.astype(np.int64) * len(levels) + level_of_entry
+        codes, term_of_entry = np.unique(code_of_entry, return_inverse=True)
+        self._term_features = codes // len(levels)  # Ascending.
+        self._term_amounts = levels[codes % len(levels)]
+        self._term_weights = weights[self._term_features]
+        first_terms = np.searchsorted(self._term_features, np.arange(len(weights)))
+        self._terms_of_feature = np.split(np.arange(len(codes)), first_terms[1:])
+
+        ones = np.ones(len(term_of_entry))
+        self.terms_of_items = sparse.csr_array((ones, term_of_entry, amounts.indptr), (amounts.shape[0], len(codes)))
+        self.term_gains = self._term_weights * np.log1p(self._term_amounts)
+
+    def add(self, item: int) -> None:
+        entries = slice(self._amounts.indptr[item], self._amounts.indptr[item + 1])
+        features = self._amounts.indices[entries]
+        self._held[features] += self._amounts.data[entries]
+        stale = np.concatenate([self._terms_of_feature[feature] for feature in features.tolist()])
+        held = self._held[self._term_features[stale]]
+        self.term_gains[stale] = self._term_weights[stale] * np.log1p(self._term_amounts[stale] / (1 + held))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PlayOff:
+    contenders: np.ndarray  # Items, ascending.
+    gain_to_beat: float  # No other item gains more.
+    last_to_win_a_tie: int  # Any other item that gains exactly that much is higher than this one.
+
+
+def _play_off_among(items: np.ndarray, gains: np.ndarray, contender_count: int) -> _PlayOff:
+    is_live = gains > -np.inf
+    if len(items) <= contender_count or np.count_nonzero(is_live) < contender_count:
+        return _PlayOff(contenders=items[is_live], gain_to_beat=-np.inf, last_to_win_a_tie=-1)
+    gain_to_beat = np.partition(gains, -contender_count)[-contender_count]
+    better = np.flatnonzero(gains > gain_to_beat)
+    tied = np.flatnonzero(gains == gain_to_beat)[:contender_count]
+    contenders = items[np.union1d(better, tied)]
+    return _PlayOff(contenders=contenders, gain_to_beat=gain_to_beat, last_to_win_a_tie=items[tied[-1]])
+
+
+def _play(play_off: _PlayOff, exposure: _Exposure, turns_left: np.ndarray, scale: np.ndarray) -> list[int]:
+    """Choose contenders until another item might be better. Each choice changes `exposure` and `turns_left`."""
+    contenders = play_off.contenders
+    their_terms = exposure.terms_of_items[contenders]
+    their_scale = scale[contenders]
+    barred = np.zeros(len(contenders))  # Minus infinity once spent.
+    chosen: list[int] = []
+    while True:
+        gains = their_terms @ exposure.term_gains * their_scale + barred
+        best = gains.argmax()
+        item = contenders[best]
+        if gains[best] < play_off.gain_to_beat:
+            return chosen
+        if gains[best] == play_off.gain_to_beat and item > play_off.last_to_win_a_tie:
+            return chosen
+        chosen.append(item)
+        exposure.add(item)
+        turns_left[item] -= 1
+        if not turns_left[item]:
+            barred[best] = -np.inf

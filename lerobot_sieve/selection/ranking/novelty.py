@@ -1,23 +1,41 @@
-"""Typical episodes first, and then those typical of what is still missing.
+"""How much each episode adds to the more typical episodes of its neighbourhood.
 
-The first pick is the medoid. Each later one most reduces the summed distance from all episodes to their nearest
-pick, so a crowd of near copies gets one early pick and a rare start gets its own.
+Episodes are picked one at a time. The first pick is the medoid, and each later one most reduces the summed distance
+from all episodes to their nearest pick. So a crowd of near copies gets one early pick, and a rare start gets its own.
+With an episode's gap its distance to the nearest earlier pick,
+
+    novelty = gap / (gap + the median gap of the sound episodes)
 """
 
 import numpy as np
 
+from lerobot_sieve.selection.faults.reliability import SOUND
 
-def novelty(apart: np.ndarray, reliability: np.ndarray) -> np.ndarray:
-    """Each episode's distance from those picked before it. An unreliable one neither asks for nor gives cover."""
-    count = len(apart)
-    gaps = np.full(count, 2 * apart.max() + 1e-9)
-    gains = reliability @ (gaps[:, None] - apart)
-    found, closed = np.zeros(count), np.zeros(count)
+
+def novelty_of(distances: np.ndarray, reliability: np.ndarray) -> np.ndarray:
+    """(episodes,), from 0 for a copy of an earlier pick toward 1."""
+    gaps = gaps_when_picked(distances, reliability)
+    is_sound = reliability >= min(SOUND, reliability.max())  # If none is sound, the best one stands for them.
+    return gaps / (gaps + np.median(gaps[is_sound]) + 1e-12)
+
+
+def gaps_when_picked(distances: np.ndarray, reliability: np.ndarray) -> np.ndarray:
+    """An unreliable episode is picked late, and being near it counts for little."""
+    count = len(distances)
+    gaps = np.full(count, 2 * distances.max() + 1e-9)  # Before the first pick, further than any episode.
+    gains = reliability @ (gaps[:, None] - distances)  # How much each pick would reduce the weighted sum of the gaps.
+    barred = np.zeros(count)  # Minus infinity once picked.
+    found = np.zeros(count)
     for _ in range(count):
-        pick = int(np.argmax(gains * reliability + closed))
-        found[pick], closed[pick] = gaps[pick], -np.inf
-        nearer = np.flatnonzero(apart[pick] < gaps)
-        rows, was, now = apart[nearer], gaps[nearer, None], apart[pick, nearer, None]
-        gains -= reliability[nearer] @ (was - rows.clip(now, was))
-        gaps[nearer] = apart[pick, nearer]
+        pick = int(np.argmax(gains * reliability + barred))
+        found[pick] = gaps[pick]
+        barred[pick] = -np.inf
+
+        # Only the episodes whose gap this pick narrows change what the other picks would gain.
+        narrowed = np.flatnonzero(distances[pick] < gaps)
+        old_gaps = gaps[narrowed, None]
+        new_gaps = distances[pick, narrowed, None]
+        lost_gains = old_gaps - distances[narrowed].clip(new_gaps, old_gaps)
+        gains -= reliability[narrowed] @ lost_gains
+        gaps[narrowed] = distances[pick, narrowed]
     return found

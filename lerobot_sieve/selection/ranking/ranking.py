@@ -1,45 +1,62 @@
-"""What a method decides, for every budget at once."""
+"""What a ranker decides, for every budget at once."""
 
-import io
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+NO_EPISODE = -1
 
-def _nothing() -> np.ndarray:
+
+def _empty() -> np.ndarray:
     return np.zeros(0, np.int64)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class FixedReasons:
+    """The reasons of a ranker that says the same of every episode."""
+
+    kept: str
+    dropped: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranking:
-    """Episodes are known here by position. The baselines give only `order`."""
+    """Episodes are known here by their position among those that competed, and not by their index."""
 
-    order: np.ndarray  # Best first.
-    scores: dict[str, np.ndarray] = field(default_factory=dict)
-    primitives: np.ndarray = field(default_factory=_nothing)  # (segments,)
-    buckets: np.ndarray = field(default_factory=_nothing)  # Equal for episodes of one pattern.
-    k_curve: np.ndarray = field(default_factory=_nothing)
-    places: np.ndarray = field(default_factory=_nothing)  # (episodes, 2), on a map.
-    stand_ins: np.ndarray = field(default_factory=_nothing)  # See neighbourhoods.stand_ins.
+    order: np.ndarray  # (episodes,): best first.
 
-    @property
+    # From the baselines.
+    fixed_reasons: FixedReasons | None = None
+
+    # From sieve and paper.
+    primitives: np.ndarray = field(default_factory=_empty)  # (segments,)
+    buckets: np.ndarray = field(default_factory=_empty)  # (episodes,): equal for the episodes of one pattern.
+    k_curve: np.ndarray = field(default_factory=_empty)  # (tried, 2): each number of primitives, and its score.
+    map_points: np.ndarray = field(default_factory=_empty)  # (episodes, 2), for the report.
+    nearest_better: np.ndarray = field(default_factory=_empty)  # (episodes, MAX_NEAREST); see nearest.py.
+
+    # From sieve. Each is (episodes,).
+    reliability: np.ndarray | None = None
+    novelty: np.ndarray | None = None
+    faults: np.ndarray | None = None  # In words, or empty. They are bytes, which take a quarter of the room of text.
+
+    # From paper.
+    typicality: np.ndarray | None = None  # (episodes,)
+
+    @cached_property
     def ranks(self) -> np.ndarray:
+        """(episodes,): each episode's place in the order, from 0."""
         return np.argsort(self.order)
 
-    def to_bytes(self) -> bytes:
-        arrays = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name != "scores"}
-        file = io.BytesIO()
-        np.savez(
-            file, allow_pickle=False, **arrays, **{f"scores.{name}": values for name, values in self.scores.items()}
-        )
-        return file.getvalue()
-
-    @staticmethod
-    def from_bytes(data: bytes) -> "Ranking":
-        arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-        scores = {name.removeprefix("scores."): arrays.pop(name) for name in list(arrays) if name.startswith("scores.")}
-        return Ranking(scores=scores, **arrays)
+    def fault_texts(self) -> list[str]:
+        """Each episode's fault, or ""."""
+        if self.faults is None:
+            return [""] * len(self.order)
+        return [fault.decode() for fault in self.faults.tolist()]
 
 
-def pinned_first(order: np.ndarray, pinned: np.ndarray) -> np.ndarray:
-    return order[np.argsort(~np.isin(order, pinned), kind="stable")]
+def moved_to_front(order: np.ndarray, episodes: np.ndarray) -> np.ndarray:
+    """These episodes and then the others, each in the order that they had."""
+    is_moved = np.isin(order, episodes)
+    return np.concatenate([order[is_moved], order[~is_moved]])

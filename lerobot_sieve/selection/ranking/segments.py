@@ -5,44 +5,64 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from lerobot_sieve.support.arrays import evenly, runs
 
-PCA_WIDTH = 256
-MAX_FITTED_SEGMENTS = 10_000
-EPISODES_PER_BATCH = 2048
+PCA_WIDTH = 256  # The paper's.
+FITTED_SEGMENTS = 10_000  # Bounds the time that fitting takes. Not tuned.
+EPISODES_PER_BATCH = 2048  # Bounds the memory. Not tuned.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Segments:
     vectors: np.ndarray  # (segments, width)
     starts: np.ndarray  # (episodes + 1,): episode i owns vectors[starts[i] : starts[i + 1]]
 
     @cached_property
     def counts(self) -> np.ndarray:
+        """(episodes,)"""
         return np.diff(self.starts)
 
     @cached_property
     def owners(self) -> np.ndarray:
+        """(segments,): each one's episode."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """(episodes,): the row of each one's first segment."""
+        return self.starts[:-1]
+
+    @property
+    def lasts(self) -> np.ndarray:
+        """(episodes,): the row of each one's last segment."""
+        return self.starts[1:] - 1
 
     def rows_of(self, episodes: np.ndarray) -> np.ndarray:
         return runs(self.starts[episodes], self.counts[episodes])
 
 
-def reduce(features: Sequence[np.ndarray], counts: np.ndarray) -> Segments:
+def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray) -> Segments:
     """Project each episode's (segments, width) features. They are read a batch at a time, so they may lie on disk."""
-    from sklearn.decomposition import PCA
+    episode_count = len(starts) - 1
+    segment_count = starts[-1]
+    sample = np.concatenate([features[at] for at in episodes_holding(FITTED_SEGMENTS, starts)], dtype=np.float32)
+    if not np.ptp(sample, axis=0).any():  # All are alike, so PCA has no direction to find.
+        return Segments(vectors=np.zeros((segment_count, 1), np.float32), starts=starts)
 
-    starts = np.append(0, np.cumsum(counts))
-    fitted = evenly(len(counts), max(1, MAX_FITTED_SEGMENTS * len(counts) // starts[-1]))
-    sample = np.concatenate([features[at] for at in fitted], dtype=np.float32)
-    if not np.ptp(sample, axis=0).any():
-        return Segments(np.zeros((starts[-1], 1), np.float32), starts)
-    pca = PCA(min(PCA_WIDTH, len(sample) - 1, sample.shape[1]), random_state=0).fit(sample)
-    vectors = np.empty((starts[-1], pca.n_components_), np.float32)
-    for first in range(0, len(counts), EPISODES_PER_BATCH):
-        last = min(first + EPISODES_PER_BATCH, len(counts))
-        batch = np.concatenate([features[at] for at in range(first, last)], dtype=np.float32)
-        vectors[starts[first] : starts[last]] = (batch - pca.mean_) @ pca.components_.T
-    return Segments(vectors, starts)
+    width = min(PCA_WIDTH, len(sample) - 1, sample.shape[1])
+    pca = PCA(width, random_state=0).fit(sample)
+    vectors = np.empty((segment_count, width), np.float32)
+    for first in range(0, episode_count, EPISODES_PER_BATCH):
+        end = min(first + EPISODES_PER_BATCH, episode_count)
+        batch = np.concatenate([features[at] for at in range(first, end)], dtype=np.float32)
+        vectors[starts[first] : starts[end]] = (batch - pca.mean_) @ pca.components_.T
+    return Segments(vectors=vectors, starts=starts)
+
+
+def episodes_holding(segment_count: int, starts: np.ndarray) -> np.ndarray:
+    """Evenly spaced episodes that hold about this many segments, or all of them if they hold fewer."""
+    episode_count = len(starts) - 1
+    wanted = segment_count * episode_count // starts[-1]
+    return evenly(episode_count, max(1, wanted))

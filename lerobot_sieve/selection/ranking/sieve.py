@@ -1,68 +1,107 @@
 """The default method: SIEVE's primitives, exposure and typical episodes, made safe for imperfect data.
 
-An episode's gain is the paper's, with three changes:
-  - its exposure is shared out over its distinct primitives and transitions, so repeating itself adds nothing;
-  - the gain is scaled by its reliability, and by its novelty, which is low for a near copy of a more typical episode;
-  - each sizeable task and behaviour has a floor.
+Episodes are picked by the paper's gain in exposure (exposure.py), with four changes:
+  - an episode's exposure is shared out over its distinct primitives and transitions, so repeating itself adds nothing;
+  - its gain is scaled by its worth, (reliability * novelty) ^ 2;
+  - the episodes with a fault come after all the others;
+  - each sizeable task and behaviour has a floor, which can move any episode up.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from lerobot_sieve.selection.faults.gait import Gait
-from lerobot_sieve.selection.faults.reliability import PEERS, SOUND, judge
+from lerobot_sieve.selection.faults.peers import PEERS
+from lerobot_sieve.selection.faults.reliability import SOUND, judge
+from lerobot_sieve.selection.ranking.evidence import Evidence
 from lerobot_sieve.selection.ranking.exposure import allocate
-from lerobot_sieve.selection.ranking.neighbourhoods import distances, looks_of, sizeable
-from lerobot_sieve.selection.ranking.novelty import novelty
-from lerobot_sieve.selection.ranking.patterns import buckets_of, occurrences
+from lerobot_sieve.selection.ranking.floors import with_floors
+from lerobot_sieve.selection.ranking.geometry import pairwise_distances
+from lerobot_sieve.selection.ranking.groups import NO_GROUP
+from lerobot_sieve.selection.ranking.novelty import novelty_of
+from lerobot_sieve.selection.ranking.patterns import Occurrences, buckets_of, occurrences_of
 from lerobot_sieve.selection.ranking.primitives import ward_primitives
-from lerobot_sieve.selection.ranking.ranking import Ranking
-from lerobot_sieve.selection.ranking.segments import Segments
-from lerobot_sieve.support.arrays import place_in_group
+from lerobot_sieve.selection.ranking.ranking import Ranking, moved_to_front
 
-TASK_FLOOR, BEHAVIOUR_FLOOR = 0.7, 0.4  # Of the share that a random draw would give.
-# The camera tells one scene from another, and the robot's path tells one start from another within a scene.
-PATH_WEIGHT_FOR_PEERS, LOOK_WEIGHT_FOR_NOVELTY = 0.25, 0.5
+# The camera tells one scene from another, and the robot's path tells one start from another within a scene. So peers
+# are found mostly by look, and novelty mostly by path. All were set by hand.
+PATH_WEIGHT_FOR_PEERS = 0.25
+LOOK_WEIGHT_FOR_NOVELTY = 0.5
+NOVELTY_PADDING = 1e-3  # Leaves exact copies some worth, so that they too have an order.
 
 
-def rank_by_sieve(segments: Segments, gait: Gait, tasks: np.ndarray, parts: list[np.ndarray]) -> Ranking:
-    """`parts` are the neighbourhoods."""
-    count, looks = len(tasks), looks_of(segments)
-    reliability, fresh, faults = np.ones(count), np.ones(count), np.full(count, "", object)
-    for members in parts:
-        own = gait.of(members)
-        by_look, by_path = (
-            _in_peer_units(distances(points)) for points in (looks[members], own.paths.reshape(len(members), -1))
-        )
-        reliability[members], faults[members] = judge(own, np.hypot(by_look, PATH_WEIGHT_FOR_PEERS * by_path))
-        gaps = novelty(np.hypot(LOOK_WEIGHT_FOR_NOVELTY * by_look, by_path), reliability[members])
-        is_sound = reliability[members] >= min(SOUND, reliability[members].max())
-        fresh[members] = gaps / (gaps + np.median(gaps[is_sound]) + 1e-12)
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """Each is (episodes,), as the fields of Ranking with the same names."""
 
+    reliability: np.ndarray
+    novelty: np.ndarray
+    faults: np.ndarray
+
+
+def rank_by_sieve(evidence: Evidence) -> Ranking:
+    segments = evidence.segments
+    scores = _scores(evidence)
     primitives = ward_primitives(segments)
-    shares = sparse.hstack([_shared_out(family) for family in occurrences(primitives.labels, segments)], format="csr")
-    worth = (reliability * (fresh + 1e-3)) ** 2
-    order = allocate(shares, np.sqrt(worth @ shares), np.ones(count), worth)
-    order = order[np.argsort(reliability[order] < SOUND, kind="stable")]
-    buckets = buckets_of(primitives.labels, segments)
-    behaviours = np.where(reliability >= SOUND, primitives.labels[segments.starts[:-1]], -1)
-    order = with_floor(with_floor(order, sizeable(behaviours), BEHAVIOUR_FLOOR), sizeable(tasks), TASK_FLOOR)
-    scores = {"reliability": reliability, "novelty": fresh, "fault": faults.astype(bytes)}
-    return Ranking(order, scores, primitives.labels, buckets, primitives.k_curve)
+
+    worth = (scores.reliability * (scores.novelty + NOVELTY_PADDING)) ** 2
+    order = _by_gain_in_exposure(occurrences_of(primitives.labels, segments), worth)
+
+    is_sound = scores.reliability >= SOUND
+    order = moved_to_front(order, np.flatnonzero(is_sound))
+
+    # A behaviour is the sound episodes that start with the same primitive.
+    behaviours = np.where(is_sound, primitives.labels[segments.firsts], NO_GROUP)
+    order = with_floors(order, behaviours=behaviours, tasks=evidence.tasks)
+    return Ranking(
+        order=order,
+        primitives=primitives.labels,
+        buckets=buckets_of(primitives.labels, segments),
+        k_curve=primitives.k_curve,
+        reliability=scores.reliability,
+        novelty=scores.novelty,
+        faults=scores.faults,
+    )
 
 
-def with_floor(order: np.ndarray, groups: np.ndarray, floor: float) -> np.ndarray:
-    """Move episodes up until each group has about `floor` of its share under every budget. Group -1 has no floor."""
-    ranks, sizes = np.argsort(order), np.bincount(groups + 1)[groups + 1]
-    due = (place_in_group(groups, order) / floor + 0.25) * len(order) / sizes
-    return order[np.argsort(np.where(groups >= 0, np.minimum(ranks, due), ranks)[order], kind="stable")]
+def _scores(evidence: Evidence) -> Scores:
+    """Score each episode within its own neighbourhood."""
+    count = len(evidence.tasks)
+    reliability = np.ones(count)
+    novelty = np.ones(count)
+    faults = np.full(count, "", object)
+    for members in evidence.neighbourhoods:
+        summary = evidence.summary.only(members)
+        look_distances = _distances_in_peer_units(evidence.looks[members])
+        path_distances = _distances_in_peer_units(summary.flat_paths)
+
+        distances_for_peers = np.hypot(look_distances, PATH_WEIGHT_FOR_PEERS * path_distances)
+        judgement = judge(summary, distances_for_peers)
+        reliability[members] = judgement.reliability
+        faults[members] = judgement.faults
+
+        distances_for_novelty = np.hypot(LOOK_WEIGHT_FOR_NOVELTY * look_distances, path_distances)
+        novelty[members] = novelty_of(distances_for_novelty, judgement.reliability)
+    return Scores(reliability=reliability, novelty=novelty, faults=faults.astype(bytes))
 
 
-def _in_peer_units(apart: np.ndarray) -> np.ndarray:
-    reach = np.median(np.sort(apart, axis=1)[:, min(2 * PEERS, len(apart) - 1)])
-    return apart / (reach or apart.max() or 1)
+def _distances_in_peer_units(points: np.ndarray) -> np.ndarray:
+    """The unit is the usual distance within which an episode finds twice PEERS others, so looks and paths compare."""
+    distances = pairwise_distances(points)
+    furthest_peer = min(2 * PEERS, len(points) - 1)
+    unit = np.median(np.sort(distances, axis=1)[:, furthest_peer])
+    return distances / (unit or distances.max() or 1)
+
+
+def _by_gain_in_exposure(occurrences: Occurrences, worth: np.ndarray) -> np.ndarray:
+    shares = sparse.hstack([_shared_out(occurrences.primitives), _shared_out(occurrences.transitions)], format="csr")
+    weights = np.sqrt(worth @ shares)  # A primitive or transition matters as far as worthy episodes hold it.
+    return allocate(shares, weights, capacity=np.ones(len(worth)), scale=worth)
 
 
 def _shared_out(counts: sparse.csr_array) -> sparse.csr_array:
-    distinct = np.diff(counts.indptr)
-    return sparse.csr_array((np.repeat(1 / distinct, distinct), counts.indices, counts.indptr), counts.shape)
+    """Each row's entries become equal and sum to 1, whatever was counted."""
+    entries_per_row = np.diff(counts.indptr)
+    shares = np.repeat(1 / entries_per_row, entries_per_row)
+    return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)

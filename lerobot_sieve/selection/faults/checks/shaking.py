@@ -1,0 +1,17 @@
+"""The commands are rougher than the peers' commands."""
+
+import numpy as np
+
+from lerobot_sieve.selection.faults.check import Finding
+from lerobot_sieve.selection.faults.comparison import Comparison
+
+MIN_SPREAD = 0.25  # Of the log of the ratio. Set by hand.
+
+
+class ShakingCheck:
+    def check(self, comparison: Comparison) -> Finding:
+        ratio = comparison.ratio_to_peers(comparison.summary.shaking)
+        return Finding(
+            spreads=comparison.in_spreads(np.log(ratio), MIN_SPREAD),
+            wording=lambda at: f"shakes {ratio[at]:.1f} times as much as similar episodes",
+        )

@@ -1,0 +1,71 @@
+"""How far each episode's path lies from its peers' paths.
+
+A rare start moves the whole path in a way that a blend of the peers' paths can follow. A miss or a detour does not.
+With d_j the offset from the episode's path to that of peer j, the best blend has the weights w that
+
+    minimise |sum of w_j d_j|^2 + ridge |w|^2, with sum of w_j = 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lerobot_sieve.selection.faults.summary import MovementSummary
+
+# Both were set by hand.
+RIDGE = 0.003  # Of the median squared offset.
+UNEXPLAINED_SHARE = 0.2  # Of its gap to the nearest peer, how much a sound path may leave unexplained per spread.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaps:
+    """Each is (episodes,), as a share of how far the peers travel."""
+
+    to_blend: np.ndarray
+    to_nearest_peer: np.ndarray
+
+    @property
+    def explained(self) -> np.ndarray:
+        """The part of the gap to the nearest peer that a blend closes, which is large for a rare start."""
+        return (self.to_nearest_peer - self.to_blend).clip(0)
+
+    @property
+    def allowance(self) -> np.ndarray:
+        """A blend follows a remote path less well, however sound that path is."""
+        return UNEXPLAINED_SHARE * self.to_nearest_peer
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathGaps:
+    on_the_way: Gaps  # The mean over the path's points.
+    at_the_end: Gaps
+
+
+def path_gaps(summary: MovementSummary, peers: np.ndarray) -> PathGaps:
+    paths = summary.paths
+    offsets = (paths[peers] - paths[:, None]).astype(float)  # (episodes, peers, points, width)
+    to_blend = np.linalg.norm(_best_blend(offsets), axis=2)  # (episodes, points)
+    to_each_peer = np.linalg.norm(offsets, axis=3)  # (episodes, peers, points)
+    usual_travel = np.median(summary.travel[peers], axis=1) + 1e-9
+    on_the_way = Gaps(
+        to_blend=to_blend.mean(1) / usual_travel,
+        to_nearest_peer=to_each_peer.mean(2).min(1) / usual_travel,
+    )
+    at_the_end = Gaps(
+        to_blend=to_blend[:, -1] / usual_travel,
+        to_nearest_peer=to_each_peer[..., -1].min(1) / usual_travel,
+    )
+    return PathGaps(on_the_way=on_the_way, at_the_end=at_the_end)
+
+
+def _best_blend(offsets: np.ndarray) -> np.ndarray:
+    """(episodes, points, width): the offset from each path to the best blend of its peers' paths."""
+    count, peer_count, point_count, width = offsets.shape
+    flat = offsets.reshape(count, peer_count, -1)
+    products = flat @ flat.transpose(0, 2, 1)  # (episodes, peers, peers)
+    squared_sizes = np.diagonal(products, axis1=1, axis2=2)
+    ridge = RIDGE * np.median(squared_sizes, axis=1) + 1e-12
+    regularised = products + ridge[:, None, None] * np.eye(peer_count)
+    weights = np.linalg.solve(regularised, np.ones((count, peer_count, 1)))
+    weights /= weights.sum(1, keepdims=True)
+    return (weights * flat).sum(1).reshape(count, point_count, width)

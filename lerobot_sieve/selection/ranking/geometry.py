@@ -1,0 +1,27 @@
+"""Distances and directions among points, which are the rows of an array."""
+
+import numpy as np
+
+from lerobot_sieve.support.arrays import evenly
+
+SAMPLED_POINTS = 2000  # Bounds the time that finding directions takes. Not tuned.
+ROUNDING_ERROR = 1e-12  # Of the largest squared distance from the centre, in float64.
+
+
+def pairwise_distances(points: np.ndarray) -> np.ndarray:
+    """(points, points). Equal points are exactly zero apart."""
+    centred = (points - points.mean(0)).astype(float)
+    squared_sizes = np.square(centred).sum(1)
+    squared_distances = squared_sizes[:, None] + squared_sizes - 2 * centred @ centred.T
+    is_real = squared_distances > ROUNDING_ERROR * squared_sizes.max()
+    return np.sqrt(np.where(is_real, squared_distances, 0))
+
+
+def main_directions(points: np.ndarray, count: int) -> np.ndarray:
+    """(width, count): the directions in which the points vary most. The largest entry of each is positive."""
+    sample = points[evenly(len(points), SAMPLED_POINTS)]
+    centred = sample - sample.mean(0)
+    least_first = np.linalg.eigh(centred.T @ centred).eigenvectors
+    directions = least_first[:, ::-1][:, :count]
+    largest_entries = directions[np.abs(directions).argmax(0), np.arange(directions.shape[1])]
+    return directions * np.sign(largest_entries)

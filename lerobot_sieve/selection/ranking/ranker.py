@@ -1,0 +1,41 @@
+"""What a ranker is, and what it is given. The rankers themselves are listed in rankers.py."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+import numpy as np
+
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.selection.ranking.ranking import Ranking
+from lerobot_sieve.support.arrays import numbered
+
+if TYPE_CHECKING:
+    from lerobot_sieve.selection.describing import Description
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidates:
+    """The episodes that compete."""
+
+    dataset: Dataset
+    pinned: np.ndarray  # The positions of those in --include_episodes.
+    description: "Description | None"  # For a ranker that needs one.
+
+    @cached_property
+    def tasks(self) -> np.ndarray:
+        """(episodes,): a number for each task. Case, spacing and a final full stop make no other task."""
+        return numbered([_normalised(episode.task) for episode in self.dataset.episodes])
+
+
+class Ranker(Protocol):
+    # Whether the episodes must first be cut into segments and described, which is the long work.
+    needs_description: ClassVar[bool]
+
+    def rank(self, candidates: Candidates) -> Ranking:
+        """Put all the candidates in order: the pinned ones, and then the best."""
+
+
+def _normalised(task: str) -> str:
+    words = task.casefold().split()
+    return " ".join(words).rstrip(".")

@@ -1,0 +1,54 @@
+"""The table of a selection, which is stored as meta/sieve/selection.parquet. `Selection.table` lists its columns."""
+
+import numpy as np
+import pyarrow as pa
+
+from lerobot_sieve.dataset.columns import from_lists, from_numpy, from_texts, table_of, with_nulls
+from lerobot_sieve.selection.decision import Decision, updated
+from lerobot_sieve.selection.ranking.nearest import nearest_kept
+from lerobot_sieve.selection.ranking.ranking import NO_EPISODE
+from lerobot_sieve.selection.reasons import reasons
+
+SEGMENT_LISTS = pa.list_(pa.int64())
+
+
+def selection_table(decision: Decision) -> pa.Table:
+    ranking = decision.ranking
+    episodes = updated(decision.source, decision.ranked).episodes
+    indices = [episode.index for episode in episodes]
+    ranked_indices = [episode.index for episode in decision.ranked.episodes]
+    position_of = {index: at for at, index in enumerate(ranked_indices)}
+    positions = np.array([position_of.get(index, NO_EPISODE) for index in indices])  # Of each row, in the ranking.
+
+    is_kept = np.isin(indices, decision.episodes)
+    new_indices = np.where(is_kept, np.cumsum(is_kept) - 1, NO_EPISODE)
+    nearest = np.where(positions == NO_EPISODE, NO_EPISODE, nearest_kept(ranking, decision.count)[positions])
+    reason_of = reasons(decision)
+    columns = {
+        "source_episode_index": np.array(indices),
+        "kept": is_kept,
+        "episode_index": with_nulls(from_numpy(np.arange(is_kept.sum())), new_indices),
+        "rank": with_nulls(from_numpy(ranking.ranks), positions),
+        "task": from_texts([episode.task for episode in episodes]),
+        "length": np.array([episode.length for episode in episodes]),
+        **_segment_columns(decision, positions),
+        "reason": from_texts([reason_of[index] for index in indices]),
+        "nearest_kept": with_nulls(from_numpy(np.array(ranked_indices)), nearest),
+    }
+    scores = {"reliability": ranking.reliability, "novelty": ranking.novelty, "typicality": ranking.typicality}
+    for name, values in scores.items():
+        if values is not None:
+            columns[name] = with_nulls(from_numpy(values), positions)
+    return table_of(columns)
+
+
+def _segment_columns(decision: Decision, positions: np.ndarray) -> dict[str, pa.Array]:
+    if decision.description is None:
+        nulls = pa.nulls(len(positions), SEGMENT_LISTS)
+        return {"cuts": nulls, "pattern": nulls}
+    movement = decision.description.movement
+    patterns = np.split(decision.ranking.primitives, movement.segment_starts[1:-1])
+    return {
+        "cuts": with_nulls(from_lists(movement.cuts), positions),
+        "pattern": with_nulls(from_lists(patterns), positions),
+    }
