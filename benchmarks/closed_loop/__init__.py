@@ -1,4 +1,8 @@
-"""Does a selection train a better policy? Record, select, train and roll out in Meta-World."""
+"""Does a selection train a better policy? Record, select, train and roll out in Meta-World.
+
+The sizes, shares and noise levels in this package define the benchmark. They were chosen by hand, and no tuning of
+them is recorded. Changing one, or the order of any random draws, changes the table in the docs.
+"""
 
 import os
 import sys

@@ -5,20 +5,24 @@ import re
 import subprocess
 import sys
 import zlib
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from .policy import STEPS, success_by_task, train
-from .pools import Pool
+from .pools import Label, Pool
 
-METHODS = ("all", "random", "shortest", "paper", "sieve", "true labels")
+ALL_DATA = "all"
+TRUE_LABELS = "true labels"
+METHODS = (ALL_DATA, "random", "shortest", "paper", "sieve", TRUE_LABELS)
 BUDGETS = (0.25, 0.5)
 LEAST_HARMFUL_FIRST = ("good", "hesitant", "fumbled", "shaky", "abandoned", "failed")
+RARE_START_TURN = 0.5  # After the first episode of each crowd, whose turn is 0, and before the second.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trial:
     pool: Pool
     method: str
@@ -26,55 +30,82 @@ class Trial:
     seed: int
 
 
-def run_trial(trial: Trial) -> dict:
-    """Outcomes are stored by training set, so a rerun pays only for selections that have changed."""
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    pool: str  # Its kind.
+    method: str
+    keep: float
+    seed: int
+    success: float  # The mean over tasks.
+    frames: float  # The share of the pool's frames that was trained on.
+    by_task: dict[str, float]
+    episodes: list[int]
+
+
+def run_trial(trial: Trial) -> Result:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    pool, episodes = trial.pool, chosen_episodes(trial)
-    stored = (
-        pool.folder
-        / "outcomes"
-        / f"{pool.split}-{pool.kind}-{trial.seed}-{zlib.crc32(repr(episodes).encode()):08x}.json"
+    episodes = chosen_episodes(trial)
+    by_task = _stored_success(trial, episodes)
+    lengths = np.array([label.length for label in trial.pool.labels()])
+    return Result(
+        pool=trial.pool.kind,
+        method=trial.method,
+        keep=trial.keep,
+        seed=trial.seed,
+        success=float(np.mean(list(by_task.values()))),
+        frames=float(lengths[episodes].sum() / lengths.sum()),
+        by_task=by_task,
+        episodes=episodes,
     )
-    if not stored.exists():
-        policy = train(pool, episodes, STEPS * (2 if trial.method == "all" else 1), trial.seed)
-        stored.parent.mkdir(exist_ok=True)
-        stored.with_suffix(".partial").write_text(json.dumps(success_by_task(pool, policy, trial.seed)))
-        stored.with_suffix(".partial").replace(stored)
-    by_task = json.loads(stored.read_text())
-    lengths = np.array([label["length"] for label in pool.labels()])
-    return {
-        "pool": pool.kind,
-        "method": trial.method,
-        "keep": trial.keep,
-        "seed": trial.seed,
-        "success": float(np.mean(list(by_task.values()))),
-        "frames": float(lengths[episodes].sum() / lengths.sum()),
-        "by_task": by_task,
-        "episodes": episodes,
-    }
 
 
 def chosen_episodes(trial: Trial) -> list[int]:
-    if trial.method == "all":
+    if trial.method == ALL_DATA:
         return list(range(len(trial.pool.labels())))
-    if trial.method == "true labels":
-        return by_true_labels(trial)
+    if trial.method == TRUE_LABELS:
+        return _by_true_labels(trial)
     flags = [f"--root={trial.pool.root}", f"--keep={trial.keep}", f"--method={trial.method}", f"--seed={trial.seed}"]
     command = [sys.executable, "-m", "lerobot_sieve", "select", *flags]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return json.loads(re.search(r"--dataset.episodes='(\[.*?\])'", output)[1])
+    printed_list = re.search(r"--dataset.episodes='(\[.*?\])'", output)[1]
+    return json.loads(printed_list)
 
 
-def by_true_labels(trial: Trial) -> list[int]:
-    """An equal share of each task: good episodes first, and of those, one from each crowd and then the rare starts."""
-    labels, kept = trial.pool.labels(), []
-    shuffled = trial.pool.rng("true labels", trial.seed).permutation(len(labels)).tolist()
+def _stored_success(trial: Trial, episodes: list[int]) -> dict[str, float]:
+    """Outcomes are stored by training set, so a rerun pays only for selections that have changed."""
+    pool = trial.pool
+    checksum = zlib.crc32(repr(episodes).encode())
+    file = pool.folder / "outcomes" / f"{pool.split}-{pool.kind}-{trial.seed}-{checksum:08x}.json"
+    if not file.exists():
+        steps = 2 * STEPS if trial.method == ALL_DATA else STEPS
+        policy = train(pool, episodes, steps, trial.seed)
+        file.parent.mkdir(exist_ok=True)
+        partial = file.with_suffix(".partial")
+        partial.write_text(json.dumps(success_by_task(pool, policy, trial.seed)))
+        partial.replace(file)
+    return json.loads(file.read_text())
+
+
+def _by_true_labels(trial: Trial) -> list[int]:
+    """An equal share of each task."""
+    labels = trial.pool.labels()
+    shuffled = trial.pool.rng(TRUE_LABELS, trial.seed).permutation(len(labels)).tolist()
+    kept = []
     for task in trial.pool.tasks:
-        seen, keys = [], {}
-        for episode in (episode for episode in shuffled if labels[episode]["task"] == task):
-            style, crowd = labels[episode]["style"], labels[episode]["crowd"]
-            keys[episode] = LEAST_HARMFUL_FIRST.index(style), 0.5 if crowd is None else seen.count((style, crowd))
-            seen.append((style, crowd))
-        kept += sorted(keys, key=keys.get)[: round(trial.keep * len(keys))]
+        episodes = [episode for episode in shuffled if labels[episode].task == task]
+        count = round(trial.keep * len(episodes))
+        kept += _best_first(episodes, labels)[:count]
     return sorted(kept)
+
+
+def _best_first(episodes: list[int], labels: list[Label]) -> list[int]:
+    """Good episodes first, and of those, one from each crowd and then the rare starts."""
+    earlier_alike = Counter()
+    sort_keys = {}
+    for episode in episodes:
+        label = labels[episode]
+        turn = RARE_START_TURN if label.crowd is None else earlier_alike[label.style, label.crowd]
+        earlier_alike[label.style, label.crowd] += 1
+        sort_keys[episode] = (LEAST_HARMFUL_FIRST.index(label.style), turn)
+    return sorted(episodes, key=sort_keys.get)

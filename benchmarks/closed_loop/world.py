@@ -1,6 +1,7 @@
 """One Meta-World task behind a small interface: reset to a start, step, ask the expert, render."""
 
 import warnings
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 import mujoco
@@ -11,11 +12,33 @@ from metaworld.policies import ENV_POLICY_MAP
 FPS = 40  # Meta-World runs at 80 Hz, and each action is held for two of its steps.
 MAX_STEPS = 125
 IMAGE_SIZE = 64
+ACTION_WIDTH = 4
 RELAY = "relay:"
 
-# An observation: hand (3), opening (1), two object poses (14), goal (3), relay stage (1).
-HAND, OPENING, OBJECT, GOAL, STAGE = slice(0, 3), 3, slice(4, 7), slice(18, 21), 21
-CARRY, LET_GO, FINISH = 0, 1, 2
+# An observation holds the hand (3), its opening (1), two objects' poses (14), the goal (3) and the relay's stage (1).
+HAND = slice(0, 3)
+OPENING = 3
+OBJECT = slice(4, 7)
+HAND_AND_OBJECTS = slice(0, 18)
+GOAL = slice(18, 21)
+
+# The stages of a relay. Any other task is always at the last.
+CARRY = 0
+LET_GO = 1
+FINISH = 2
+
+CROWD_SPREAD = 0.02  # Of the range of starts.
+CROWD_WIDENING = 1.02  # At each draw.
+
+# Of a relay. Distances are in metres, and the gripper's opening is from 0 to 1.
+WAYPOINT_SHIFT = 0.12
+ARRIVED_DISTANCE = 0.04
+CLEAR_HEIGHT = 0.12
+CARRY_HEIGHT = 0.02
+CARRY_GAIN = 10
+HOLDING_DISTANCE = 0.07
+CARRYING_OPENING = 0.73
+RELEASED_OPENING = 0.8
 
 warnings.filterwarnings("ignore", module="metaworld|gymnasium")
 
@@ -31,65 +54,74 @@ class World:
         self.env._set_task_called = True
         del self.env.sawyer_observation_space  # Cached with the goal clipped to zero.
         self.script = ENV_POLICY_MAP[name]()
+        self.needs_grasp = hasattr(self.script, "_grab_effort")
         self.start_size = self.env._random_reset_space.low.size
 
-    def reset(self, rng: np.random.Generator, near: np.ndarray | None = None) -> np.ndarray:
+    def reset(self, rng: np.random.Generator, near: np.ndarray | None = None) -> None:
         """Start anywhere, or within a few percent of `near`, a point of the unit cube."""
-        space = self.env._random_reset_space
-        spread = 0.02
-
-        def draw() -> np.ndarray:
-            nonlocal spread
-            spread *= 1.02  # Some tasks redraw until the start is legal, which `near` may not be.
-            unit = rng.random(self.start_size) if near is None else rng.normal(near, spread)
-            return space.low + unit.clip(0, 1) * (space.high - space.low)
-
-        self.env._get_state_rand_vec = draw
-        self.raw, _ = self.env.reset()
+        starts = self._starts(rng, near)
+        self.env._get_state_rand_vec = lambda: next(starts)
+        self.raw_observation, _ = self.env.reset()
         self.stage = CARRY if self.is_relay else FINISH
-        self.waypoint = self.raw[OBJECT] + [-0.12 * np.sign(self.raw[OBJECT][0]), 0, 0]
-        return self.observation
+        object_position = self.raw_observation[OBJECT]
+        toward_middle = -np.sign(object_position[0])
+        self.waypoint = object_position + [WAYPOINT_SHIFT * toward_middle, 0, 0]
 
     @property
     def observation(self) -> np.ndarray:
-        goal = self.raw[-3:] if self.stage == FINISH else self.waypoint
-        return np.concatenate([self.raw[:18], goal, [self.stage - FINISH]]).astype(np.float32)
+        goal = self.raw_observation[-3:] if self.stage == FINISH else self.waypoint
+        return np.concatenate([self.raw_observation[HAND_AND_OBJECTS], goal, [self.stage - FINISH]]).astype(np.float32)
 
     def step(self, action: np.ndarray) -> bool:
         """Apply an action and say whether the task is now done."""
         self.env.set_xyz_action(action[:3])
         self.env.do_simulation([action[3], -action[3]], self.env.frame_skip)
-        self.raw, _, _, _, info = self.env.step(action)
-        if self.stage == CARRY and np.linalg.norm(self.raw[OBJECT] - self.waypoint) < 0.04:
+        self.raw_observation, *_, info = self.env.step(action)
+        hand = self.raw_observation[HAND]
+        object_position = self.raw_observation[OBJECT]
+        if self.stage == CARRY and np.linalg.norm(object_position - self.waypoint) < ARRIVED_DISTANCE:
             self.stage = LET_GO
-        elif self.stage == LET_GO and self.raw[HAND][2] - self.raw[OBJECT][2] > 0.12:
+        elif self.stage == LET_GO and hand[2] - object_position[2] > CLEAR_HEIGHT:
             self.stage = FINISH
         return self.stage == FINISH and bool(info["success"])
 
-    def expert(self, misjudged_by: np.ndarray | float = 0.0) -> np.ndarray:
+    def expert(self, misjudged_by: np.ndarray) -> np.ndarray:
         """The scripted action, for an operator who may misjudge where things are."""
-        seen = self.raw.copy()
+        seen = self.raw_observation.copy()
         seen[HAND] -= misjudged_by
         action = self.script.get_action(seen.copy())
-        holding = seen[OPENING] < 0.73 and np.linalg.norm(seen[HAND] - seen[OBJECT]) < 0.07
-        if self.stage == CARRY and holding:
-            action[:3] = 10 * (self.waypoint + [0, 0, 0.02] - seen[OBJECT])
+        is_at_object = np.linalg.norm(seen[HAND] - seen[OBJECT]) < HOLDING_DISTANCE
+        if self.stage == CARRY and is_at_object and seen[OPENING] < CARRYING_OPENING:
+            action[:3] = CARRY_GAIN * (self.waypoint + [0, 0, CARRY_HEIGHT] - seen[OBJECT])
         elif self.stage == LET_GO:
-            action = np.array([0, 0, seen[OPENING] > 0.8, -1])
+            upward = 1 if seen[OPENING] > RELEASED_OPENING else 0
+            action = np.array([0, 0, upward, -1])
         return action.clip(-1, 1).astype(np.float32)
 
     def render(self) -> np.ndarray:
         camera = mujoco.MjvCamera()
-        camera.lookat, camera.distance, camera.azimuth, camera.elevation = (0, 0.7, 0.1), 0.8, 205, -30
-        self.renderer.update_scene(self.env.data, camera)
-        self.renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
-        self.renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-        return self.renderer.render()
+        camera.lookat = (0, 0.7, 0.1)
+        camera.distance = 0.8
+        camera.azimuth = 205
+        camera.elevation = -30
+        self._renderer.update_scene(self.env.data, camera)
+        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
+        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+        return self._renderer.render()
 
     @cached_property
-    def renderer(self) -> mujoco.Renderer:
+    def _renderer(self) -> mujoco.Renderer:
         self.env.model.vis.quality.offsamples = 0
         return mujoco.Renderer(self.env.model, IMAGE_SIZE, IMAGE_SIZE)
+
+    def _starts(self, rng: np.random.Generator, near: np.ndarray | None) -> Iterator[np.ndarray]:
+        """Some tasks draw again until the start is legal. `near` may not be, so the draws widen."""
+        space = self.env._random_reset_space
+        spread = CROWD_SPREAD
+        while True:
+            spread *= CROWD_WIDENING
+            in_unit_cube = rng.random(self.start_size) if near is None else rng.normal(near, spread)
+            yield space.low + in_unit_cube.clip(0, 1) * (space.high - space.low)
 
 
 @cache
