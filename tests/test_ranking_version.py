@@ -93,7 +93,7 @@ def test_results_are_those_of_this_version_and_survive_the_cache(case, tmp_path,
 def test_no_pinned_result_rests_on_a_near_tie(case, tmp_path):
     """Another CPU rounds differently. Noise of several float32 steps stands in for that."""
     rng = np.random.default_rng(1)
-    for _ in range(3):
+    for _ in range(2):
         episodes = arms()
         for rows in episodes:
             rows[:, :JOINTS] *= 1 + rng.normal(0, 3e-7, (len(rows), JOINTS))

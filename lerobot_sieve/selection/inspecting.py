@@ -20,8 +20,8 @@ from lerobot_sieve.support.errors import SieveError, abridged
 
 @dataclass(frozen=True, kw_only=True)
 class Inspected:
-    eligible: Eligible  # Less the broken episodes.
-    competing: Dataset
+    eligible: Eligible  # What is written comes from these. They are as listed if a held-out split is still on the Hub.
+    competing: Dataset  # Those that are whole, with their rows and frames found.
     motion: Motion  # Of the competing episodes.
 
 
@@ -123,5 +123,5 @@ def _whole(
 def _narrowed(eligible: Eligible, whole: Dataset) -> Eligible:
     eligible = replace(eligible, dataset=whole)
     if not eligible.competing.episodes:
-        raise SieveError("No episode is whole, but for test or validation. Repair the dataset, or download it again.")
+        raise SieveError("No episode is whole outside the held-out splits. Repair the dataset, or download it again.")
     return eligible

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from lerobot_sieve.selection.cutting.movement import Movement
 
 # These limits were chosen by hand. They keep the page of 100,000 episodes under 25 MB, as tests/test_report.py checks.
-TASK_CHARACTERS = 6_000_000  # In all. Each task's text is cut to its share,
-MIN_TASK_CHARACTERS = 40  # but not below this.
+TASK_CHARACTERS = 6_000_000  # In all. Each task's text is cut to its share.
+MIN_TASK_CHARACTERS = 40  # However many tasks there are.
 MAPPED_EPISODES = 20_000
 MAX_EPISODES_WITH_NEAREST = 150_000
 

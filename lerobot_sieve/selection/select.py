@@ -4,10 +4,11 @@ An episode is dropped at one of three steps of `select_from`:
 
 1. It is not eligible, because of --episodes or --exclude_episodes (eligibility.py).
 2. It is broken, and --skip_broken lets the run go on without it (inspecting.py).
-3. It ranks past the budget (budget.py). The default ranking is in ranking/sieve.py. It puts last the episodes with a
-   fault (faults/reliability.py), and before them those that add least to the episodes ahead of them.
+3. It ranks past the budget (budget.py). By default (ranking/sieve.py) an episode ranks low if it has a fault
+   (faults/reliability.py), is a near copy of another (ranking/novelty.py), or does only what better episodes already
+   do (ranking/exposure.py). It moves up again if its task or behaviour would be left with too few (ranking/floors.py).
 
-reasons.py puts each of these into words.
+`Decision.episodes` (decision.py) lists what is left, and reasons.py puts each outcome into words.
 """
 
 from collections.abc import Mapping
@@ -128,6 +129,7 @@ def select_from(
     ranker = ranker_for(settings)
     eligible = eligible_episodes(source, settings)
 
+    # Inspect the files. A baseline goes by the list of episodes, and the others need each segment described.
     if ranker.needs_description:
         from lerobot_sieve.selection.describing import describe
 
@@ -140,8 +142,9 @@ def select_from(
         description = None
         competing = eligible.competing
 
-    candidates = Candidates(dataset=competing, pinned=pinned_positions(competing, settings), description=description)
-    ranking = ranker.rank(candidates)
+    pinned = pinned_positions(competing, settings)
+    ranking = ranker.rank(Candidates(dataset=competing, pinned=pinned, description=description))
+    count = kept_count(settings, competing, ranking)
 
     if settings.keep_episodes and settings.keep_episodes > len(competing.episodes):
         say(f"--keep_episodes={settings.keep_episodes} is more than there are: keeping all {len(competing.episodes)}.")
@@ -153,7 +156,7 @@ def select_from(
         description=description,
         ranking=ranking,
         settings=settings,
-        count=kept_count(settings, competing, ranking),
+        count=count,
     )
 
 

@@ -6,9 +6,9 @@ SAMPLED_FRAMES = 200_000  # Bounds the time that a statistic over all frames tak
 FULL_TURNS = (2 * np.pi, 360)  # In radians and in degrees.
 
 # These were chosen by hand, and no tuning is recorded.
-MIN_WRAPPED_RANGE = 0.97  # In turns. An angle that wraps covers about one,
+MIN_WRAPPED_RANGE = 0.97  # An angle that wraps covers about one turn.
 MAX_WRAPPED_RANGE = 1.001
-MIN_WRAPPED_JUMP = 0.9  # and jumps by about one between two frames.
+MIN_WRAPPED_JUMP = 0.9  # It also jumps by about one turn between two frames.
 CONSTANT_SPREAD = 1e-7  # A value that varies less than this never moves.
 MIN_SHARE_OF_USUAL_SPREAD = 0.5  # No value is divided by less than this share of the median spread.
 

@@ -1,4 +1,4 @@
-"""Part the robot's motion into its arms and its grippers, and cut each episode into segments."""
+"""Divide the robot's motion into its arms and its grippers, and cut each episode into segments."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -12,8 +12,8 @@ from lerobot_sieve.selection.cutting.traces import Gripper, despiked, gripper_of
 from lerobot_sieve.support.errors import SieveError
 
 # A value's dwell is the share of its time that it spends at the two ends of its range. All were chosen by hand.
-BINARY_DWELL = 0.85  # A gripper that is either open or shut dwells more than this,
-BINARY_LEAD = 0.1  # and by this much more than the next value.
+BINARY_DWELL = 0.85  # A gripper that is either open or shut dwells more than this.
+BINARY_LEAD = 0.1  # It also dwells this much more than the next value.
 GRADUAL_DWELL = 0.6  # The same for a gripper that an operator squeezes gradually.
 GRADUAL_LEAD = 0.2
 MAX_JOINT_DWELL = 0.7

@@ -1,4 +1,4 @@
-"""A declared test split is inspected with the other episodes, and then set aside."""
+"""`select` inspects once. A declared test split is inspected with the other episodes, and then set aside."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,9 @@ import pytest
 import lerobot_sieve
 from lerobot_sieve import SieveError
 from lerobot_sieve.dataset.reading import inspection, motion
-from lerobot_sieve.selection import inspecting
+from lerobot_sieve.selection import describing, inspecting
 from tests.support import painted
+from tests.support.damage import zero_packet
 from tests.support.painted import MeanColours, edit_json, set_column, v2_rows, v2_video
 
 METHODS = ["sieve", "random"]
@@ -75,3 +76,24 @@ def test_a_test_split_of_another_picture_size_is_refused_before_the_long_work(so
     with pytest.raises(SieveError, match="the camera's other files are"):
         lerobot_sieve.select(source, encoder=encoder)
     assert encoder.clips == 0
+
+
+@pytest.mark.parametrize("skip_broken", [False, True])
+def test_damage_that_shows_only_in_decoding_is_refused_or_skipped(source, tmp_path, monkeypatch, skip_broken):
+    without_it = lerobot_sieve.select(source, encoder=MeanColours(), exclude_episodes=[1])
+    describe_footage = describing.describe_footage
+
+    def damaged_after_inspection(*arguments):
+        zero_packet(v2_video(source, 1), 0)
+        monkeypatch.setattr(describing, "describe_footage", describe_footage)
+        return describe_footage(*arguments)
+
+    monkeypatch.setattr(describing, "describe_footage", damaged_after_inspection)
+    if not skip_broken:
+        with pytest.raises(SieveError, match=r"--skip_broken=true.*\n.*\(episode 1\)"):
+            lerobot_sieve.select(source, encoder=MeanColours())
+        return
+    selection = lerobot_sieve.select(source, encoder=MeanColours(), skip_broken=True)
+    assert selection.table["reason"][1].as_py().startswith("broken: ")
+    assert selection.table.drop_columns("reason") == without_it.table.drop_columns("reason")
+    assert painted.contents(selection.write(tmp_path / "out")) == painted.expected_contents(selection.episodes)
