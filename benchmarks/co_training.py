@@ -13,7 +13,8 @@ from scipy import stats
 
 import lerobot_sieve
 from examples.flow_matching import ACTION, STATE, read_rows, train
-from lerobot_sieve.demo.hands import SKILLS, Performance, write_hand_robot, write_humans
+from lerobot_sieve.demo.hands import Performance, write_hand_robot, write_humans
+from lerobot_sieve.demo.skills import SKILLS
 from lerobot_sieve.training import MixDataset
 
 ROBOT_SKILLS = ["place", "pour"]

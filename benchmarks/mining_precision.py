@@ -8,7 +8,8 @@ import numpy as np
 
 import lerobot_sieve
 from lerobot_sieve import Mined
-from lerobot_sieve.demo.hands import SKILLS, crowd, write_hand_robot, write_humans
+from lerobot_sieve.demo.hands import crowd, write_hand_robot, write_humans
+from lerobot_sieve.demo.skills import SKILLS
 from lerobot_sieve.encoders.sentences import embed_sentences
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.pool.pose_index import exact_index

@@ -817,3 +817,15 @@ def test_a_licence_that_the_card_names_beside_other_is_the_one_that_counts(hub, 
     (v2 / "README.md").write_text("---\nlicense: other\nlicense_name: cc-by-nd-2.0\n---\n")
     with pytest.raises(SieveError, match="forbids publishing derived work"):
         lerobot_sieve.push(subset(v2, tmp_path / "out"), "me/new")
+
+
+@pytest.mark.parametrize(
+    "settings", [{"method": "shortest"}, {"camera": "none"}, {"skip_broken": True, "camera": "none"}]
+)
+def test_a_test_split_stays_on_the_hub_until_it_is_needed(hub, v2, tmp_path, settings):
+    painted.edit_json(v2 / "meta/info.json", lambda info: info.update(splits={"train": "0:4", "test": "4:6"}))
+    hub.add("me/old", painted.snapshot(v2), "v2.1")
+    selection = lerobot_sieve.select("me/old", keep_episodes=2, **settings)
+    assert hub.count("GET", "/episode_000005") == (2 if "skip_broken" in settings else 0)
+    assert painted.contents(selection.write(tmp_path / "out")) == painted.expected_contents(selection.episodes)
+    assert selection.episodes[2:] == [4, 5] and hub.count("GET", "/episode_000005") == 2

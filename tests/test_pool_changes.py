@@ -12,7 +12,8 @@ import lerobot_sieve
 from lerobot_sieve import SieveError
 from lerobot_sieve.dataset.licences import EGODEX_LICENCE
 from lerobot_sieve.dataset.stores import file_identity
-from lerobot_sieve.demo.hands import SKILLS, Performance, write_egodex_episode, write_hand_robot, write_humans
+from lerobot_sieve.demo.hands import Performance, write_egodex_episode, write_hand_robot, write_humans
+from lerobot_sieve.demo.skills import SKILLS
 from lerobot_sieve.hands import egodex
 from lerobot_sieve.mining.pool import checked as checked_pool
 from lerobot_sieve.mining.pool.files import PoolWriter, read_pool

@@ -125,16 +125,17 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     dataset, cuts = selection.ranked.with_episodes(episodes), [movement.cuts[at] for at in like]
     starts = np.cumsum([0, *(episode.length for episode in episodes)])
     movement = replace(movement, starts=starts, cuts=cuts, traces=np.resize(movement.traces, (starts[-1], 1)))
-    scores = {name: values[like] for name, values in old.scores.items()}
     primitives = rng.integers(200, size=sum(len(own) + 1 for own in cuts))
     ranking = Ranking(
-        rng.permutation(count),
-        scores,
-        primitives,
-        np.arange(count),
-        old.k_curve,
-        rng.random((count, 2)),
-        rng.integers(count, size=(count, 7)),
+        order=rng.permutation(count),
+        primitives=primitives,
+        buckets=np.arange(count),
+        k_curve=old.k_curve,
+        map_points=rng.random((count, 2)),
+        nearest_better=rng.integers(count, size=(count, 7)),
+        reliability=old.reliability[like],
+        novelty=old.novelty[like],
+        faults=old.faults[like],
     )
     large = replace(
         selection,

@@ -114,7 +114,7 @@ def drawing(root: Path) -> None:
     """The two readers take turns, so that neither always finds the files colder."""
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
-    from lerobot_sieve.training.lerobot_trainer import LeRobotMix
+    from lerobot_sieve.training.lerobot_dataset import LeRobotMix
 
     chunk_seconds = [frame / 20 for frame in range(30)]
     plain = LeRobotDataset("local/mix", root=root, delta_timestamps={"action": chunk_seconds})

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict, overload
+from typing import Literal, NotRequired, TypedDict, overload
 
 from lerobot_sieve import __version__
 from lerobot_sieve.support.errors import SieveError
@@ -17,7 +17,6 @@ DATASET_RECIPE = "meta/sieve/recipe.json"
 SELECTION_TABLE = "meta/sieve/selection.parquet"
 MANIFEST_FOLDER = "meta/sieve/mined/"
 LOCAL_SETTINGS = ("device", "cache_dir", "engine", "human_root")
-Recipe = dict[str, Any]
 Kind = Literal["subset", "pool", "mined", "mix"]
 
 
@@ -104,24 +103,11 @@ def recipe_header(kind: Kind, settings: Settings, source: Provenance) -> Header:
     )
 
 
-def make_recipe(kind: str, settings: Settings, **entries: Any) -> Recipe:
-    public = {spec.name: getattr(settings, spec.name) for spec in fields(settings) if spec.name not in LOCAL_SETTINGS}
-    recipe = {
-        "format_version": FORMAT_VERSIONS[kind],
-        "kind": kind,
-        "package_version": __version__,
-        "settings": public,
-        **entries,
-    }
-    return json.loads(json.dumps(recipe, default=_plain))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Settings):
-        return asdict(value)
-    if isinstance(value, Path):
-        return value.name
-    return value.tolist() if hasattr(value, "tolist") else list(value)
+def _plain(setting: Settings | Path) -> object:
+    """What JSON has no form of. Only the name of a path is recorded."""
+    if isinstance(setting, Path):
+        return setting.name
+    return asdict(setting)
 
 
 def write_recipe(path: Path, recipe: Header) -> None:

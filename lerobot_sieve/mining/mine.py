@@ -31,20 +31,21 @@ from lerobot_sieve.mining.pool.sentences import stored_sentences
 from lerobot_sieve.mining.pool.stored import StoredPool, open_pool
 from lerobot_sieve.mining.result import Mined
 from lerobot_sieve.mining.robot import QueryingRobot, open_robot, read_queries
-from lerobot_sieve.mining.settings import MineSettings, suggesting_robot_settings
+from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
 from lerobot_sieve.mining.stages.rerank import rerank_by_flow
 from lerobot_sieve.support.arrays import numbered
 from lerobot_sieve.support.atomic import check_destination
 from lerobot_sieve.support.errors import suggesting_keywords
 from lerobot_sieve.support.progress import say
+from lerobot_sieve.support.settings import suggesting_groups
 
 # Re-ranking needs more finalists than it keeps, and each costs a read of video. The factor has not been tuned.
 FINALISTS_PER_MATCH = 2
 DEFAULT_ROBOT = RobotSettings()
 
 
-@suggesting_robot_settings
+@suggesting_groups(MineSettings)
 @suggesting_keywords
 def mine(
     source: Source,

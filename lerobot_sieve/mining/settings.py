@@ -1,17 +1,10 @@
 """The settings of `index` and `mine`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from functools import wraps
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from lerobot_sieve.hands.settings import RobotSettings
-from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, setting
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,18 +27,3 @@ class MineSettings(Running):
     human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")
     robot: RobotSettings = field(default_factory=RobotSettings)
-
-
-def suggesting_robot_settings(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Answer a keyword that belongs inside `robot`, such as `urdf` or `robot.urdf`, with the way to give it."""
-    robot_names = {spec.name for spec in fields(RobotSettings)}
-
-    @wraps(function)
-    def checked(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        for keyword in keywords:
-            name = keyword.rpartition(".")[2]
-            if name in robot_names:
-                raise SieveError(f"Unknown keyword {keyword!r}. Did you mean robot=RobotSettings({name}=...)?")
-        return function(*values, **keywords)
-
-    return checked

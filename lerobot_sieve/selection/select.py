@@ -25,17 +25,18 @@ from lerobot_sieve.selection.inspecting import inspect_for_baseline, inspect_for
 from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.rankers import ranker_for
 from lerobot_sieve.selection.result import Selection
-from lerobot_sieve.selection.settings import PaperSettings, SelectSettings, suggesting_groups
+from lerobot_sieve.selection.settings import PaperSettings, SelectSettings
 from lerobot_sieve.support.cache import cache_folder
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords
 from lerobot_sieve.support.progress import say
+from lerobot_sieve.support.settings import suggesting_groups
 
 if TYPE_CHECKING:
     from lerobot_sieve.encoders.segments import Encoder
     from lerobot_sieve.selection.embeddings import Embeddings
 
 
-@suggesting_groups
+@suggesting_groups(SelectSettings)
 @suggesting_keywords
 def select(
     source: Source,

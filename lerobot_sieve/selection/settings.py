@@ -1,16 +1,11 @@
 """The settings of `select`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from functools import cached_property, wraps
-from typing import ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from lerobot_sieve.encoders.settings import EncoderSettings
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, Settings, setting
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,17 +76,3 @@ class SelectSettings(Running, Budget):
     @cached_property
     def excluded(self) -> set[int]:
         return set(self.exclude_episodes or ())
-
-
-def suggesting_groups(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Answer a keyword of `encoder` or `paper` that is given outside its group with the way to give it."""
-    inner_names = {spec.name for spec in fields(EncoderSettings) + fields(PaperSettings)}
-
-    @wraps(function)
-    def checked(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        for keyword in keywords:
-            if keyword.rpartition(".")[2] in inner_names:
-                SelectSettings.__new__(SelectSettings, **{keyword: None})  # Raises SieveError, with that advice.
-        return function(*values, **keywords)
-
-    return checked

@@ -1,12 +1,13 @@
 """What all settings share. Each has a default and a help text, from which the command line is generated."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields, is_dataclass
+from functools import wraps
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 from lerobot_sieve.support.conversion import converted, required_type
-from lerobot_sieve.support.errors import SieveError, unknown_name
+from lerobot_sieve.support.errors import Arguments, Result, SieveError, unknown_name
 
 Value = TypeVar("Value")
 Part = TypeVar("Part", bound="Settings")
@@ -42,7 +43,8 @@ class Settings:
             raise SieveError(f"{cls.__name__} takes only keywords: {', '.join(names)}.")
         for keyword in keywords:
             if keyword not in names:
-                raise _unknown_keyword(cls, keyword)
+                _refuse_outside_its_group(cls, keyword)
+                raise unknown_name("keyword", keyword, names)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -81,15 +83,28 @@ def _field_names(kind: type[Settings]) -> list[str]:
     return [spec.name for spec in fields(kind)]
 
 
-def _unknown_keyword(kind: type[Settings], keyword: str) -> SieveError:
-    """The keyword may be that of a group, given outside it."""
+def suggesting_groups(kind: type[Settings]) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """For a function that takes these settings: answer `urdf=` with the way to give it, `robot=RobotSettings(...)`."""
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @wraps(function)
+        def checked(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            for keyword in keywords:
+                _refuse_outside_its_group(kind, keyword)
+            return function(*values, **keywords)
+
+        return checked
+
+    return decorate
+
+
+def _refuse_outside_its_group(kind: type[Settings], keyword: str) -> None:
     inner_name = keyword.rpartition(".")[2]
     for spec in fields(kind):
         group = required_type(spec.type)
         if is_dataclass(spec.type) and inner_name in _field_names(group):
             meant = f"{spec.name}={group.__name__}({inner_name}=...)"
-            return SieveError(f"Unknown keyword {keyword!r}. Did you mean {meant}?")
-    return unknown_name("keyword", keyword, _field_names(kind))
+            raise SieveError(f"Unknown keyword {keyword!r}. Did you mean {meant}?")
 
 
 def _as_group(given: object, spec: Field) -> object:

@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 import lerobot_sieve
-from lerobot_sieve.demo.hands import SKILLS, Performance, write_humans
+from lerobot_sieve.demo.hands import Performance, write_humans
+from lerobot_sieve.demo.skills import SKILLS
 from tests.support import painted
 from tests.support.pages import CHECKOUT
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.reading.lerobot import open_lerobot
 from lerobot_sieve.dataset.stores.folder import Origin, Store
 from lerobot_sieve.support.cache import hugging_face_home
-from lerobot_sieve.support.errors import SieveError, abridged
+from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
 
 # A path, a Hub id, a LeRobotDataset or a datasets.Dataset. Naming the last two would mean importing them.
@@ -71,19 +70,3 @@ def _open_repo(repo_id: str, revision: str | None) -> Store:
     from lerobot_sieve.dataset.stores.hub import HubStore
 
     return HubStore(repo_id, revision, lerobot_home())
-
-
-def refuse_broken(dataset: Dataset, skip_broken: bool = False) -> None:
-    """Name every bad file at once."""
-    episodes_with = defaultdict(list)
-    for index, problems in sorted(dataset.broken.items()):
-        for problem in problems.splitlines():
-            episodes_with[problem].append(index)
-    listing = "".join(f"\n  {problem} (episode {abridged(indices)})" for problem, indices in episodes_with.items())
-    if not dataset.episodes:
-        raise SieveError(f"No episode is whole. Repair the dataset, or download it again.{listing}")
-    if dataset.broken and not skip_broken:
-        remedy = "Repair them, or pass --skip_broken=true to go on without them."
-        raise SieveError(f"{len(dataset.broken)} of the episodes cannot be read. {remedy}{listing}")
-    if dataset.broken:
-        say(f"Skipping {len(dataset.broken)} broken episodes:{listing}")

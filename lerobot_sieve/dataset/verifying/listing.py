@@ -10,7 +10,7 @@ from functools import cached_property
 
 from lerobot_sieve.dataset.features import Feature, Features, motion_columns
 from lerobot_sieve.dataset.mix_columns import ACTION, OWN, STATE
-from lerobot_sieve.dataset.paths import episode_tables
+from lerobot_sieve.dataset.reading.episode_lists import v3_entries
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.verifying.episode_list import EpisodeList, ListedEpisode, TimeSpan
@@ -129,7 +129,7 @@ def read_listing(store: Store) -> Listing:
         stored_info = store.json(INFO)
         info = _info(stored_info)
         if info.is_v3:
-            rows = _v3_episode_rows(store)
+            rows = v3_entries(store)
             tasks = _v3_tasks(store)
         else:
             rows = store.json_lines("meta/episodes.jsonl")
@@ -148,14 +148,6 @@ def _info(stored: JsonObject) -> Info:
         total_frames=stored["total_frames"],
         total_tasks=stored["total_tasks"],
     )
-
-
-def _v3_episode_rows(store: Store) -> list[JsonObject]:
-    rows = []
-    for name in episode_tables(store):
-        columns = [column for column in store.schema(name).names if not column.startswith("stats/")]
-        rows += store.table(name, columns).to_pylist()
-    return rows
 
 
 def _v3_tasks(store: Store) -> list[ListedTask]:

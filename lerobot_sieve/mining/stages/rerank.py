@@ -10,7 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lerobot_sieve.encoders.flow import DIRECTIONS, measure_flow
+from lerobot_sieve.encoders.flow import measure_flow
+from lerobot_sieve.encoders.motion_histograms import DIRECTIONS
 from lerobot_sieve.hands.recordings import Corpus
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.pool import Pool
