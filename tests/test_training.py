@@ -125,10 +125,11 @@ def test_the_masks_hold_under_mixed_precision(hands, shrunk):
     training = training_on(hands / "mix", "act")
     policy = training.make_policy(shrunk("act"), ds_meta=training.mix.meta)
     batch = batch_of_both_kinds(training.mix)
+    AcceleratorState._reset_state(reset_partial_state=True)  # It is global, and other tests train in fp32.
     try:
         policy = Accelerator(cpu=True, mixed_precision="bf16").prepare(policy)
     finally:
-        AcceleratorState._reset_state(reset_partial_state=True)  # It is global, and other tests train in fp32.
+        AcceleratorState._reset_state(reset_partial_state=True)
     loss, _ = loss_and_gradients(policy, batch)
     batch["action"][0, :, 42:] = 1e6
     assert loss_and_gradients(policy, batch)[0] == loss
