@@ -101,7 +101,10 @@ def generated_candidates(count: int, empty_folder: Path) -> Candidates:
     patterns = generated_patterns(count)
     tasks = {number: f"task {number}" for number in range(TASKS)}
     task_numbers = rng.integers(TASKS, size=count).tolist()
-    episodes = [Episode(index, FRAMES, (tasks[number],), "") for index, number in enumerate(task_numbers)]
+    episodes = [
+        Episode(source="generated", index=index, length=FRAMES, tasks=(tasks[number],), data_file="")
+        for index, number in enumerate(task_numbers)
+    ]
     dataset = Dataset(store=Store(empty_folder), fps=FPS, features={}, tasks=tasks, episodes=episodes)
     description = Description(
         dataset=dataset,

@@ -98,7 +98,7 @@ def build(folder: Path) -> None:
             writer.append(episodes)
     pool = read_pool(folder)
     indexing = in_python(lambda: store_usual_pose_indexes(folder, pool))
-    row("building the three pose indexes of that pool, once", indexing)
+    row("building the three pose indexes of the large pool, once", indexing)
 
 
 def robot_queries(rng: np.random.Generator) -> Queries:

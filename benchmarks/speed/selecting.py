@@ -46,6 +46,7 @@ def encoder(folder: Path) -> None:
 
 def frames(folder: Path) -> None:
     from lerobot.datasets.video_utils import decode_video_frames
+    from lerobot.utils.import_utils import get_safe_default_video_backend
 
     from lerobot_sieve.dataset.reading.inspection import whole_episodes
     from lerobot_sieve.dataset.reading.opening import open_dataset
@@ -53,6 +54,7 @@ def frames(folder: Path) -> None:
     from lerobot_sieve.encoders.pieces import Piece, Request
     from lerobot_sieve.encoders.segments import EncodingJob, segment_frames
     from lerobot_sieve.encoders.settings import VJEPA
+    from lerobot_sieve.video.pictures import to_arrays
 
     opened = open_dataset(robot_dataset(folder, ENCODED_EPISODES, FRAMES, VGA))
     dataset = whole_episodes(opened, skip_broken=False, cache_dir=folder / "cache")
@@ -64,14 +66,21 @@ def frames(folder: Path) -> None:
     for episode, footage in enumerate(footages):
         requests.append(Request(Piece(episode=episode, first_segment=0, segments=SEGMENTS_EACH), footage))
 
+    def decode() -> None:
+        for footage in footages:
+            list(to_arrays(footage.frames()))
+
     def decode_with_lerobot() -> None:
         for footage in footages:
             for times in footage.span.shown_at[rows].tolist():
                 decode_video_frames(footage.span.path, times, tolerance_s=1e-4, return_uint8=True)
 
-    ours = best(partial(in_python, lambda: job.load(requests)))
     stock = best(partial(in_python, decode_with_lerobot), rounds=2)
-    row(f"8 frames of {SEGMENTS} segments, 640x480 AV1, one thread", ours, "lerobot's decoder", stock.seconds)
+    decoding = best(partial(in_python, decode))
+    work = f"decoding 8 frames of {SEGMENTS} segments, 640x480 AV1, one thread"
+    row(work, decoding, f"lerobot's decoder, {get_safe_default_video_backend()}", stock.seconds)
+    preparing = best(partial(in_python, lambda: job.load(requests)))
+    row("the same, scaled and cropped for the encoder", preparing)
 
 
 def writing(folder: Path) -> None:
