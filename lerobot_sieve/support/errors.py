@@ -9,6 +9,8 @@ from typing import ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+# What code that trusts the form of stored metadata raises on a value of the wrong kind or size.
+MALFORMED_VALUE_ERRORS = (TypeError, ValueError, AttributeError, IndexError, OverflowError, ZeroDivisionError)
 
 
 class SieveError(Exception):

@@ -11,7 +11,7 @@ from lerobot_sieve.dataset.paths import V2_DATA, V2_VIDEO, V3_DATA, V3_VIDEO
 from lerobot_sieve.dataset.reading.episode_lists import MAX_FRAMES, FileLayout, v2_episodes, v3_episodes
 from lerobot_sieve.dataset.stores.folder import Store, check_name
 from lerobot_sieve.dataset.templates import Template
-from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.errors import MALFORMED_VALUE_ERRORS, SieveError
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.progress import say
 
@@ -67,7 +67,7 @@ def _malformed(what: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise SieveError(f"{what} is malformed: it lacks {error}. {remedy}") from error
-    except (TypeError, ValueError, AttributeError, OverflowError, ZeroDivisionError) as error:
+    except MALFORMED_VALUE_ERRORS as error:
         raise SieveError(f"{what} is malformed: {error}. {remedy}") from error
 
 

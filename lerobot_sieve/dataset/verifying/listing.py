@@ -14,7 +14,7 @@ from lerobot_sieve.dataset.reading.episode_lists import v3_entries
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.verifying.episode_list import EpisodeList, ListedEpisode, TimeSpan
-from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.errors import MALFORMED_VALUE_ERRORS, SieveError
 from lerobot_sieve.support.json_types import JsonObject
 
 INFO = "meta/info.json"
@@ -119,7 +119,7 @@ def trusting_metadata() -> Iterator[None]:
         yield
     except KeyError as error:
         raise SieveError(f"The metadata lacks {error}.") from error
-    except (TypeError, ValueError, AttributeError, IndexError, ZeroDivisionError) as error:
+    except MALFORMED_VALUE_ERRORS as error:
         raise SieveError(f"The metadata is malformed: {error}.") from error
 
 
