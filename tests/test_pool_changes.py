@@ -18,7 +18,7 @@ from lerobot_sieve.hands import egodex
 from lerobot_sieve.mining.pool import checked as checked_pool
 from lerobot_sieve.mining.pool.files import PoolWriter, read_pool
 from tests.support import painted
-from tests.test_hub import hub, server  # noqa: F401
+from tests.support.hub_client import hub, server  # noqa: F401
 from tests.test_released import released  # noqa: F401
 
 CC0 = "cc0-1.0"
