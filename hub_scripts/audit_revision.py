@@ -1,18 +1,19 @@
-"""Check that a published subset is sound, and that its recipe, run again on its source, chooses the same episodes.
+"""Check that a published subset is sound, and that its recipe, run again on its source, keeps the same frames.
 
 python hub_scripts/audit_revision.py me/towels sieve-50
 """
 
 import argparse
-import json
 import sys
+import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
 from huggingface_hub import snapshot_download
 
 import lerobot_sieve
-from lerobot_sieve.dataset.recipes import SubsetRecipe
+from lerobot_sieve.dataset.kept_frames import kept_frames
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, SubsetRecipe, read_recipe
 
 
 def parse_flags() -> argparse.Namespace:
@@ -31,10 +32,16 @@ def select_again(recipe: SubsetRecipe, local_source: str | None) -> lerobot_siev
     return lerobot_sieve.select(source["repo_id"], revision=source["commit"], **recipe["settings"])
 
 
-def published_episodes(folder: Path) -> list[int]:
-    """By their numbers in the source."""
-    rows = pq.read_table(folder / "meta/sieve/selection.parquet").to_pylist()
-    return [row["source_episode_index"] for row in rows if row["kept"]]
+def frames_in(folder: Path) -> dict[int, list[list[int]]]:
+    """The stretches that a subset holds of each of its episodes, by that episode's number in the source."""
+    rows = pq.read_table(folder / SELECTION_TABLE).to_pylist()
+    return {row["source_episode_index"]: kept_frames(row) for row in rows if row["kept"]}
+
+
+def frames_written_by(selection: lerobot_sieve.Selection, format: str) -> dict[int, list[list[int]]]:
+    """A cut is final only once it is written, since it is fitted to the keyframes of every camera."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return frames_in(selection.write(Path(scratch, "subset"), format))
 
 
 def main() -> None:
@@ -42,18 +49,19 @@ def main() -> None:
     print(lerobot_sieve.verify(flags.repo_id, revision=flags.revision))
 
     folder = Path(snapshot_download(flags.repo_id, repo_type="dataset", revision=flags.revision))
-    recipe = json.loads((folder / "meta/sieve/recipe.json").read_bytes())
+    recipe = read_recipe(folder / DATASET_RECIPE, ("subset", "mix"), "Only a subset can be chosen again.")
     has_source = flags.source or recipe["source"]["repo_id"]
     if recipe["kind"] != "subset" or not has_source:
         sys.exit("Only a subset can be chosen again, and one of a local dataset needs --source.")
 
     again = select_again(recipe, flags.source)
-    published = published_episodes(folder)
+    published = frames_in(folder)
+    repeated = frames_written_by(again, recipe["format"])
     is_same_source = again.recipe["source"]["fingerprint"] == recipe["source"]["fingerprint"]
-    if not is_same_source or again.episodes != published:
-        differing = sorted(set(published) ^ set(again.episodes))
+    if not is_same_source or repeated != published:
+        differing = sorted(index for index in published | repeated if published.get(index) != repeated.get(index))
         sys.exit(f"The recipe does not give this subset. Episodes that differ: {differing}")
-    print("The recipe gives these episodes.")
+    print("The recipe gives these episodes, and these frames of them.")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import painted
+from tests.support import painted, waiting
 
 SHARED_DATA = Path(__file__).parents[2] / "shared/data"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -45,6 +45,15 @@ def v3(recorded, tmp_path):
 @pytest.fixture
 def v2(tmp_path):
     return painted.write_v2(tmp_path / "towels")
+
+
+@pytest.fixture
+def waits(tmp_path, monkeypatch):
+    """A painted v2.1 dataset whose episodes wait as waiting.PLAN says, in front of a still scene."""
+    monkeypatch.setattr(painted, "motion", waiting.waiting_motion)
+    root = painted.write_v2(tmp_path / "waits", waiting.LENGTHS)
+    waiting.film_again(root, lambda episode, length: [painted.paint(episode, 0)] * length)
+    return root
 
 
 @pytest.fixture(scope="session")

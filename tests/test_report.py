@@ -10,8 +10,9 @@ import lerobot_sieve
 from lerobot_sieve.demo.arm import write_arm_dataset
 from lerobot_sieve.report import strips
 from lerobot_sieve.selection.ranking.ranking import Ranking
+from lerobot_sieve.selection.trimming.trim import Trimming
 from lerobot_sieve.video.clip import Clip
-from tests.support import painted
+from tests.support import painted, waiting
 from tests.support.painted import MeanColours
 
 HOSTILE = "</script><img src=x onerror=alert(1)> {{7*7}} <!--"
@@ -115,6 +116,14 @@ def test_another_budget_and_the_baselines_decode_nothing(selection, tmp_path, mo
     ).exists()
 
 
+def test_the_page_counts_the_frames_that_trimming_leaves(opened, waits, tmp_path):
+    out = lerobot_sieve.select(waits, keep_episodes=4, camera="none", cache_dir=tmp_path).write(tmp_path / "out")
+    frames = len(painted.all_rows(out))
+    assert f"{frames} of {sum(waiting.LENGTHS)} frames" in " ".join(
+        opened(out / "report.html").inner_text("body").split()
+    )
+
+
 def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     count, rng, old, movement = 100_000, np.random.default_rng(0), selection.ranking, selection.description.movement
     like = np.arange(count) % 36
@@ -137,12 +146,14 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
         novelty=old.novelty[like],
         faults=old.faults[like],
     )
+    trimming = Trimming(whole=dataset)
     large = replace(
         selection,
         source=dataset,
         ranked=dataset,
+        trimming=trimming,
         ranking=ranking,
-        description=replace(selection.description, dataset=dataset, movement=movement),
+        description=replace(selection.description, trimming=trimming, movement=movement),
     )
     path = large.write_report(tmp_path / "report.html")
     assert path.stat().st_size < 25e6

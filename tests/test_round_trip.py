@@ -107,7 +107,7 @@ def test_the_table_and_recipe_say_what_happened(v2, tmp_path):
     assert (rows[0]["rank"], rows[0]["reason"], rows[4]["rank"]) == (None, "left out by --exclude_episodes", 0)
     assert (rows[2]["cuts"], len(rows[2]["pattern"])) == ([6, 14], 3)
     recipe = json.loads((out / "meta/sieve/recipe.json").read_text())
-    assert (recipe["format_version"], recipe["settings"]["keep_episodes"], recipe["source"]["name"]) == (1, 2, "towels")
+    assert (recipe["format_version"], recipe["settings"]["keep_episodes"], recipe["source"]["name"]) == (2, 2, "towels")
     assert str(tmp_path) not in json.dumps(recipe)
 
 

@@ -154,6 +154,7 @@ def test_a_signature_agrees_with_its_settings(function, kind, others):
 def test_select_passes_on_every_setting(v2, monkeypatch, budget):
     given = {
         "method": "paper",
+        "trim": True,
         "seed": 1,
         "episodes": [1],
         "exclude_episodes": [2],

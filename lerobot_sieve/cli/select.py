@@ -1,7 +1,7 @@
 """`lerobot-sieve select`. Heavy modules are imported once the flags are parsed, so that `--help` is quick."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_table, show_training
 from lerobot_sieve.cli.places import DestinationFlags, SourceFlags
+from lerobot_sieve.cli.trimming import show_trimming
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.text import shell_command
 
@@ -33,7 +34,11 @@ def run(arguments: list[str]) -> None:
     source = open_dataset(flags.source, flags.revision)
     delivery = Delivery(flags, source.store, flags.cache_dir)
     selection = select_from(source, flags.part(SelectSettings))
+    if delivery.is_wanted:
+        selection = replace(selection, format=flags.format)
     _show_kept(selection)
+    show_trimming(selection, is_written=delivery.is_wanted)
+    _show_held_out(selection)
     if delivery.is_wanted:
         _deliver(selection, delivery, flags)
     else:
@@ -42,20 +47,17 @@ def run(arguments: list[str]) -> None:
 
 
 def _show_kept(selection: "Selection") -> None:
-    episodes = Counter[str]()  # By task.
-    kept_episodes = Counter[str]()
-    frames = 0
-    kept_frames = 0
-    for row in selection.table.select(["task", "kept", "length"]).to_pylist():
-        episodes[row["task"]] += 1
-        frames += row["length"]
-        if row["kept"]:
-            kept_episodes[row["task"]] += 1
-            kept_frames += row["length"]
+    episodes = Counter(take.episode.task for take in selection.takes.values())
+    kept_episodes = Counter(take.episode.task for take in selection.kept_takes)
+    frames = sum(take.episode.length for take in selection.takes.values())
+    kept_frames = sum(take.length for take in selection.kept_takes)
     show_table(["task", "kept", "of"], [[task, kept_episodes[task], count] for task, count in episodes.most_common()])
     show(f"\nKept {kept_episodes.total()} of {episodes.total()} episodes, and {kept_frames:,} of {frames:,} frames.")
+
+
+def _show_held_out(selection: "Selection") -> None:
     for split, count in Counter(selection.held_out.values()).items():
-        show(f"That includes the {split} split, {count} episodes, which is kept whole and is not to be trained on.")
+        show(f"The {split} split, {count} of those episodes, is kept whole and is not to be trained on.")
 
 
 def _deliver(selection: "Selection", delivery: "Delivery", flags: Flags) -> None:

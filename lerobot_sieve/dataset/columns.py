@@ -129,7 +129,13 @@ def with_nulls(values: pa.Array, at: np.ndarray) -> pa.Array:
 
 def from_lists(rows: Sequence[np.ndarray]) -> pa.Array:
     """A column of lists, which may differ in length."""
-    return _in_lists(rows, from_numpy(np.concatenate(rows)))
+    return in_lists(rows, from_numpy(np.concatenate(rows)))
+
+
+def in_lists(rows: Iterable[Sized], values: pa.Array) -> pa.Array:
+    """Cut `values` into lists as long as the rows."""
+    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return pa.ListArray.from_arrays(_flat_array(offsets), values)
 
 
 def table_of(arrays: Mapping[str, pa.Array | np.ndarray]) -> pa.Table:
@@ -154,7 +160,7 @@ def from_text_lists(rows: Sequence[Sequence[str]]) -> pa.Array:
     texts: list[str] = []
     for row in rows:
         texts.extend(row)
-    return _in_lists(rows, from_texts(texts))
+    return in_lists(rows, from_texts(texts))
 
 
 def as_text(column: Column) -> pa.Array:
@@ -170,7 +176,7 @@ def empty_values(kind: pa.DataType, count: int) -> pa.Array:
     """That many empty texts, bytes or lists."""
     if is_list(kind):
         no_values = pa.nulls(0, kind.value_type)
-        return _in_lists([()] * count, no_values).cast(kind)
+        return in_lists([()] * count, no_values).cast(kind)
     return from_texts([""] * count).cast(kind)
 
 
@@ -221,12 +227,6 @@ def _flat_array(numbers: np.ndarray) -> pa.Array:
 
 def _with_nulls_where(array: pa.Array, is_null: np.ndarray) -> pa.Array:
     return with_nulls(array, np.where(is_null, -1, np.arange(len(array))))
-
-
-def _in_lists(rows: Iterable[Sized], values: pa.Array) -> pa.Array:
-    """Cut `values` into lists as long as the rows."""
-    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return pa.ListArray.from_arrays(_flat_array(offsets), values)
 
 
 def _spelled_out(value: object) -> str:

@@ -16,9 +16,11 @@ from lerobot_sieve.dataset.templates import Template
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.video.clip import Span
+from lerobot_sieve.video.cut_points import Reel
 from lerobot_sieve.video.footage import Footage, ImageFootage, VideoFootage
 
 RAGGED = [-1]  # The shape of a list column whose rows differ in length.
+SOURCE_INDEX_FIELD = "sieve.source_episode_index"  # Among the extras of each episode that we have written.
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class VideoRange:
     shown_at: np.ndarray | None = None  # The time of each row's frame, on the stream's clock.
     codec: str = ""
     lead: int = 0  # See Survey.
+    reel: Reel | None = None  # Unless its rows skip or repeat frames.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ class Episode:
     videos: dict[str, VideoRange] = field(default_factory=dict)
     extras: JsonObject = field(default_factory=dict)
     # These are known once the episode has been inspected.
-    rows: range | np.ndarray | None = None
+    rows: range | np.ndarray | None = None  # All its recorded rows, in its data file.
     times: np.ndarray | None = None  # The timestamps of all its recorded rows, if they are not frame_index / fps.
     rows_without_frames: int = 0  # Recorded at its end, and not counted in `length`.
 
@@ -72,10 +75,12 @@ class Episode:
         return self.times
 
     def without_last_row(self) -> "Episode":
-        assert self.rows is not None
-        return replace(
-            self, length=self.length - 1, rows=self.rows[:-1], rows_without_frames=self.rows_without_frames + 1
-        )
+        return replace(self, length=self.length - 1, rows_without_frames=self.rows_without_frames + 1)
+
+    def with_every_row(self) -> "Episode":
+        if not self.rows_without_frames:
+            return self
+        return replace(self, length=self.length + self.rows_without_frames, rows_without_frames=0)
 
 
 @dataclass(frozen=True)
@@ -137,7 +142,7 @@ class Dataset:
                 if isinstance(episode.rows, range):
                     yield episode, table.slice(episode.rows.start, episode.length)
                 else:
-                    yield episode, table.take(from_numpy(episode.rows))
+                    yield episode, table.take(from_numpy(episode.rows[: episode.length]))
 
     def conformed(self, episode: Episode, name: str, column: pa.ChunkedArray) -> pa.Array | np.ndarray:
         """A column in the one type that its feature declares. Numbers of one shape come as an array.

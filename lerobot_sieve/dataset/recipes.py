@@ -10,9 +10,9 @@ from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.settings import Settings
 
-# A kind's version rises when an earlier release would misread it. Version 2 of a pool can remove episodes, that of a
-# manifest identifies them, and that of a mix says where each joint's value lies.
-FORMAT_VERSIONS = {"subset": 1, "pool": 2, "mined": 2, "mix": 2}
+# A kind's version rises when an earlier release would misread it. Version 2 of a subset can be trimmed, that of a pool
+# can remove episodes, that of a manifest identifies them, and that of a mix says where each joint's value lies.
+FORMAT_VERSIONS = {"subset": 2, "pool": 2, "mined": 2, "mix": 2}
 DATASET_RECIPE = "meta/sieve/recipe.json"
 SELECTION_TABLE = "meta/sieve/selection.parquet"
 MANIFEST_FOLDER = "meta/sieve/mined/"
@@ -139,4 +139,6 @@ def read_recipe(path: Path, kinds: tuple[Kind, ...], remedy: str) -> Header:
         raise SieveError(f"{path} has format version {version}. Upgrade lerobot-sieve to open it.")
     if kind not in kinds:
         raise SieveError(f"{path} describes a {kind}. {remedy}")
+    if kind == "subset" and version == 1:
+        recipe.setdefault("settings", {})["trim"] = False
     return recipe

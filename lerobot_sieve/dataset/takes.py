@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.episodes import Episode
 
 
 @dataclass(frozen=True, slots=True)
 class Take:
-    episode: Episode  # Inspected.
+    episode: Episode  # Inspected, unless the take is whole.
     stretches: tuple[range, ...]  # Positions among the episode's rows. They ascend and do not overlap.
 
     @staticmethod
@@ -29,25 +29,34 @@ class Take:
         """Of each kept row, in the episode."""
         return np.concatenate([np.arange(stretch.start, stretch.stop) for stretch in self.stretches])
 
-    def as_episode(self, fps: float) -> Episode:
-        """As if only the kept rows had been recorded, each with its timestamp and its frames."""
+    def kept(self, values: np.ndarray) -> np.ndarray:
+        """Of these values, one for each of the episode's rows, those of the kept rows."""
+        if len(self.stretches) > 1:
+            return values[self.positions]
+        [stretch] = self.stretches
+        return values[stretch.start : stretch.stop]
+
+    def as_episode(self) -> Episode:
+        """As if only the kept rows had been recorded, each with its frames."""
         episode = self.episode
         if self.is_whole:
             return episode
-        positions = self.positions
         videos = {}
         for camera, video in episode.videos.items():
-            assert video.shown_at is not None
-            videos[camera] = replace(video, shown_at=video.shown_at[positions])
+            videos[camera] = video if video.shown_at is None else replace(video, shown_at=self.kept(video.shown_at))
         return replace(
             episode,
-            length=len(positions),
+            length=self.length,
             videos=videos,
-            rows=np.asarray(episode.rows)[positions],
-            times=episode.recorded_times(fps)[positions],
+            rows=self._kept_rows(),
+            times=None if episode.times is None else self.kept(episode.times),
             rows_without_frames=0,
         )
 
-
-def whole_takes(dataset: Dataset) -> list[Take]:
-    return [Take.whole(episode) for episode in dataset.episodes]
+    def _kept_rows(self) -> range | np.ndarray:
+        rows = self.episode.rows
+        assert rows is not None
+        if len(self.stretches) > 1:
+            return np.asarray(rows)[self.positions]
+        [stretch] = self.stretches
+        return rows[stretch.start : stretch.stop]

@@ -124,7 +124,8 @@ def mix(
         human_provenance = provenance_of_clips(human, mined_episodes, manifest.recipe["human"])
         joint_order = _joint_order(robot_corpus, manifest)
         clips = human_clips(human, mined_episodes, robot, values["chunk_size"])
-        schema = write_mixture(folder, Mixture(robot=robot, human=human, clips=clips), values, format)
+        mixture = Mixture(robot=robot, human=human, clips=clips)
+        schema = write_mixture(folder, mixture, values, format, settings.cache_dir)
 
         recipe = MixRecipe(
             **recipe_header("mix", settings, robot_corpus.provenance()),

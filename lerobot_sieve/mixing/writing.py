@@ -36,7 +36,7 @@ class Mixture:
     clips: list[HumanClip]
 
 
-def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: str) -> MixSchema:
+def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: str, cache_dir: Path | None) -> MixSchema:
     """`version` is the LeRobot format. Returns the columns that were written."""
     robot = mixture.robot
     dataset = robot.dataset
@@ -46,7 +46,7 @@ def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: st
     plan = plan_episodes(dataset.episodes, mixture.clips, values)
     takes = [Take.whole(planned.origin) for planned in plan if isinstance(planned.origin, Episode)]
     clips = [planned.origin for planned in plan if isinstance(planned.origin, HumanClip)]
-    source = SourceEpisodes(dataset, takes)
+    source = SourceEpisodes(dataset, takes, version, cache_dir)
     schema = MixSchema(
         robot=source.features,
         robot_modality=dataset.modality,
@@ -76,6 +76,7 @@ def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: st
         leads=source.leads,
     )
     write_dataset(folder, blueprint, episodes, version)
+    source.camera_stats.remember()
     return schema
 
 

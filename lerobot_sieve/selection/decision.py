@@ -5,8 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.takes import Take
+from lerobot_sieve.dataset.writing.layouts import LAYOUTS
 from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.trimming.trim import Trimming
 
 if TYPE_CHECKING:
     from lerobot_sieve.selection.describing import Description
@@ -18,10 +21,12 @@ class Decision:
     eligible: Dataset  # Those that competed or are held out, as far as they were inspected together.
     ranked: Dataset  # Those that competed. Its `broken` also names the held-out episodes that were skipped.
     held_out: dict[int, str]  # By index, the split of each episode that is kept without competing.
+    trimming: Trimming  # Of the ranked episodes.
     description: "Description | None"  # Of the ranked episodes. The baselines have none.
     ranking: Ranking
     settings: SelectSettings
     count: int  # How many from the top of the ranking are kept.
+    format: str = "v3.0"  # In which it is to be written. That settles how closely a video can be trimmed.
 
     @cached_property
     def episodes(self) -> list[int]:
@@ -29,6 +34,17 @@ class Decision:
         within_budget = self.ranking.order[: self.count].tolist()
         chosen = [self.ranked.episodes[at].index for at in within_budget]
         return sorted([*chosen, *self.held_out])
+
+    @cached_property
+    def takes(self) -> dict[int, Take]:
+        """By index, for every episode of the source: what is written of it, if it is kept."""
+        can_spare_frames = LAYOUTS[self.format].can_spare_frames
+        episodes = updated(self.source, self.ranked).episodes
+        return {episode.index: self.trimming.fitted(episode, can_spare_frames) for episode in episodes}
+
+    @property
+    def kept_takes(self) -> list[Take]:
+        return [self.takes[index] for index in self.episodes]
 
 
 def updated(dataset: Dataset, inspected: Dataset) -> Dataset:

@@ -25,7 +25,7 @@ class Inspected:
     motion: Motion  # Of the competing episodes.
 
 
-def inspect_for_baseline(eligible: Eligible, settings: SelectSettings) -> Eligible:
+def inspect_without_motion(eligible: Eligible, settings: SelectSettings) -> Eligible:
     """The same episodes, less those that are broken."""
     if _can_go_by_listing(eligible, settings):
         return eligible
@@ -33,7 +33,7 @@ def inspect_for_baseline(eligible: Eligible, settings: SelectSettings) -> Eligib
     return _narrowed(eligible, whole)
 
 
-def inspect_for_describing(eligible: Eligible, settings: SelectSettings, *, needs_footage: bool) -> Inspected:
+def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_footage: bool) -> Inspected:
     """Checking the motion means reading it, so this also gives the motion."""
 
     def cameras_of(dataset: Dataset) -> list[str]:

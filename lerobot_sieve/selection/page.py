@@ -48,7 +48,8 @@ def selection_page(decision: Decision, recipe: SubsetRecipe) -> str:
         "tasks": _shortened(list(dict.fromkeys(tasks))),
         "index": [episode.index for episode in episodes],
         "task": numbered(tasks).tolist(),
-        "length": [episode.length for episode in episodes],
+        "length": [decision.takes[episode.index].length for episode in episodes],
+        "recordedLength": [episode.length for episode in episodes],
         "bytes": _bytes_by_episode(decision.ranked),
         "order": decision.ranking.order.tolist(),
     }

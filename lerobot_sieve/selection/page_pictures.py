@@ -53,7 +53,9 @@ def pictures(ranking: Ranking, description: Description, cache_dir: Path | None)
 
     pictured = {}
     for at, thumbnail, traces in zip(positions, thumbnails, _traces(movement, positions), strict=True):
-        pictured[at] = {"strip": thumbnail, "traces": traces, "cuts": movement.cuts[at].tolist()}
+        [stretch] = description.trimming.takes[at].stretches
+        cuts = (stretch.start + movement.cuts[at]).tolist()
+        pictured[at] = {"strip": thumbnail, "traces": traces, "cuts": cuts, "start": stretch.start, "end": stretch.stop}
     return {"pictured": pictured, "clips": clips}
 
 

@@ -10,6 +10,8 @@ DEFAULT_FORMAT = "v3.0"
 def select_flags(recipe: SubsetRecipe) -> dict[str, object]:
     """The source, and each setting that differs from its default."""
     flags = source_flags(recipe["source"]) | changed_flags(recipe["settings"], SelectSettings())
+    if flags.get("trim") == SelectSettings(method=recipe["settings"]["method"]).trims:
+        del flags["trim"]
     written_format = recipe.get("format", DEFAULT_FORMAT)
     if written_format != DEFAULT_FORMAT:
         flags["format"] = written_format

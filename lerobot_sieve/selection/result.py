@@ -14,7 +14,6 @@ from lerobot_sieve.dataset.reading.inspection import whole_episodes
 from lerobot_sieve.dataset.reading.motion import non_finite_motion
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, SubsetRecipe, recipe_header, write_recipe
 from lerobot_sieve.dataset.settings import FORMATS
-from lerobot_sieve.dataset.takes import whole_takes
 from lerobot_sieve.dataset.writing.subset import write_subset
 from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.decision import Decision, updated
@@ -49,8 +48,9 @@ class Selection(Decision):
         episode_index: Its index in the written dataset.
         rank: Its place in the ranking, from 0 for the best.
         task: Its instruction.
-        length: Its number of frames.
-        cuts: The frames at which its second and later segments start. The baselines cut nothing.
+        length: Its number of frames in the source.
+        kept_frames: The stretches of it that are written as v3.0, each as [start, end). Empty if it is dropped.
+        cuts: The source's frames at which its second and later segments start. The baselines cut nothing.
         pattern: The primitive of each of its segments.
         reason: Why it is kept or dropped, in words.
         nearest_kept: If it is dropped, the source's index of the kept episode most like it.
@@ -63,7 +63,8 @@ class Selection(Decision):
     @cached_property
     def recipe(self) -> SubsetRecipe:
         """The settings, the source, the grippers and what described the segments, as in meta/sieve/recipe.json."""
-        header = recipe_header("subset", _without_model_path(self.settings), provenance(self.source))
+        settings = replace(_without_model_path(self.settings), trim=self.settings.trims)
+        header = recipe_header("subset", settings, provenance(self.source))
         recipe = SubsetRecipe(**header)
         if self.description is not None:
             recipe["described_by"] = self.description.described_by.copy()
@@ -88,11 +89,11 @@ class Selection(Decision):
             SieveError: The budget is zero or out of range, or there is more than one.
         """
         settings = replace(self.settings, keep=keep, keep_episodes=keep_episodes, keep_frames=keep_frames)
-        return replace(self, settings=settings, count=kept_count(settings, self.ranked, self.ranking))
+        return replace(self, settings=settings, count=kept_count(settings, self.trimming, self.ranking))
 
     @suggesting_keywords
     def write(self, root: str | Path, format: str = "v3.0", *, repo_id: str = LOCAL_REPO_ID) -> Path:
-        """Write the kept episodes as a new LeRobot dataset, with the table, the recipe and the report.
+        """Write the kept episodes, trimmed, as a new LeRobot dataset, with the table, the recipe and the report.
 
         Args:
             root: A folder that is new or empty, and outside the source.
@@ -109,12 +110,13 @@ class Selection(Decision):
             raise unknown_name("--format", format, FORMATS)
         with staged(Path(root), self.source.store.folders, "--new_root") as folder:
             kept = self._kept_dataset()
-            write_subset(folder, kept, whole_takes(kept), format, repo_id)
+            source = updated(self.source, kept)
+            written = replace(self, source=source, ranked=updated(self.ranked, kept), format=format)
+            write_subset(folder, kept, written.kept_takes, format, repo_id, self.settings.cache_dir)
 
             recipe = self.recipe.copy()
             recipe["format"] = format
             write_recipe(folder / DATASET_RECIPE, recipe)
-            written = replace(self, source=updated(self.source, kept), ranked=updated(self.ranked, kept))
             pq.write_table(written.table, folder / SELECTION_TABLE)
             write_checksums(folder)
             written.write_report(folder / "report.html")

@@ -9,6 +9,7 @@ An episode is dropped at one of three steps of `select_from`:
    do (ranking/exposure.py). It moves up again if its task or behaviour would be left with too few (ranking/floors.py).
 
 `Decision.episodes` (decision.py) lists what is left, and reasons.py puts each outcome into words.
+Before they are ranked, episodes lose the waits at their ends (trimming/trim.py).
 """
 
 from collections.abc import Mapping
@@ -21,11 +22,12 @@ from lerobot_sieve.dataset.reading.opening import Source, open_dataset
 from lerobot_sieve.encoders.settings import EncoderSettings
 from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.eligibility import eligible_episodes, pinned_positions
-from lerobot_sieve.selection.inspecting import inspect_for_baseline, inspect_for_describing
+from lerobot_sieve.selection.inspecting import inspect_with_motion, inspect_without_motion
 from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.rankers import ranker_for
 from lerobot_sieve.selection.result import Selection
 from lerobot_sieve.selection.settings import PaperSettings, SelectSettings
+from lerobot_sieve.selection.trimming.trim import Trimming, trimmed_as_asked
 from lerobot_sieve.support.cache import cache_folder
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords
 from lerobot_sieve.support.progress import say
@@ -45,6 +47,7 @@ def select(
     keep_episodes: int | None = None,
     keep_frames: float | None = None,
     method: str = "sieve",
+    trim: bool | None = None,
     seed: int = 0,
     episodes: list[int] | None = None,
     exclude_episodes: list[int] | None = None,
@@ -72,6 +75,7 @@ def select(
         keep_episodes: The number of episodes to keep.
         keep_frames: The fraction of the frames to keep.
         method: How to rank the episodes: "sieve", "paper", "random" or "shortest". The last two load no model.
+        trim: Whether to take the waiting off the ends of episodes. Unset, only "sieve" does.
         seed: The seed of every random choice. "sieve" and "shortest" make none.
         episodes: Choose only among these episodes. Unset, among all.
         exclude_episodes: Never keep these episodes.
@@ -82,7 +86,7 @@ def select(
         skip_broken: Go on without the episodes whose files are broken.
         encoder: The settings of V-JEPA 2, or your own encoder: an object with a method `encode(clips)`.
         embeddings: Ready features, in place of an encoder: a column's name, or an array for each episode index. An
-            array is (frames, width), or one vector for the whole episode.
+            array is (frames, width), with every recorded frame, or one vector for the whole episode.
         paper: The paper's ablations, for method="paper".
         revision: The branch, tag or commit of a dataset on the Hub. Unset, the version tag that lerobot loads.
         episode_column: The column of a datasets.Dataset that says which episode a row is of, if it cannot be found.
@@ -105,6 +109,7 @@ def select(
         keep_episodes=keep_episodes,
         keep_frames=keep_frames,
         method=method,
+        trim=trim,
         seed=seed,
         episodes=episodes,
         exclude_episodes=exclude_episodes,
@@ -130,22 +135,27 @@ def select_from(
     ranker = ranker_for(settings)
     eligible = eligible_episodes(source, settings)
 
-    # Inspect the files. A baseline goes by the list of episodes, and the others need each segment described.
+    # Inspect the files. A baseline can go by the list of episodes, and the others need each segment described.
+    description = None
     if ranker.needs_description:
         from lerobot_sieve.selection.describing import describe
 
-        inspected = inspect_for_describing(eligible, settings, needs_footage=embeddings is None)
+        inspected = inspect_with_motion(eligible, settings, needs_footage=embeddings is None)
         eligible = inspected.eligible
         description = describe(inspected, settings, encoder, embeddings)
-        competing = description.dataset
+        trimming = description.trimming
+    elif settings.trims:
+        inspected = inspect_with_motion(eligible, settings, needs_footage=False)
+        eligible = inspected.eligible
+        trimming = trimmed_as_asked(inspected, settings)
     else:
-        eligible = inspect_for_baseline(eligible, settings)
-        description = None
-        competing = eligible.competing
+        eligible = inspect_without_motion(eligible, settings)
+        trimming = Trimming(whole=eligible.competing)
 
+    competing = trimming.whole
     pinned = pinned_positions(competing, settings)
-    ranking = ranker.rank(Candidates(dataset=competing, pinned=pinned, description=description))
-    count = kept_count(settings, competing, ranking)
+    ranking = ranker.rank(Candidates(dataset=trimming.dataset, pinned=pinned, description=description))
+    count = kept_count(settings, trimming, ranking)
 
     if settings.keep_episodes and settings.keep_episodes > len(competing.episodes):
         say(f"--keep_episodes={settings.keep_episodes} is more than there are: keeping all {len(competing.episodes)}.")
@@ -154,6 +164,7 @@ def select_from(
         eligible=eligible.dataset,
         ranked=competing,
         held_out=eligible.held_out,
+        trimming=trimming,
         description=description,
         ranking=ranking,
         settings=settings,

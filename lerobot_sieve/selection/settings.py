@@ -52,6 +52,7 @@ class SelectSettings(Running, Budget):
     """Each field is a flag of `lerobot-sieve select`, and a keyword of `lerobot_sieve.select`."""
 
     method: str = setting("sieve", "How to rank the episodes.", ("sieve", "paper", "random", "shortest"))
+    trim: bool | None = setting(None, "Take the waiting off the ends of episodes. Unset, only with --method=sieve.")
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
     episodes: list[int] | None = setting(None, "Choose only among these episodes. Unset, all.")
     exclude_episodes: list[int] | None = setting(None, "Never keep these episodes.")
@@ -68,6 +69,10 @@ class SelectSettings(Running, Budget):
         super().__post_init__()
         if self.paper != PaperSettings() and self.method != "paper":
             raise SieveError("The --paper.* settings apply only with --method=paper.")
+
+    @property
+    def trims(self) -> bool:
+        return self.method == "sieve" if self.trim is None else self.trim
 
     @cached_property
     def pinned(self) -> set[int]:

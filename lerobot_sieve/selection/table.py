@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from lerobot_sieve.dataset.columns import from_lists, from_numpy, from_texts, table_of, with_nulls
-from lerobot_sieve.selection.decision import Decision, updated
+from lerobot_sieve.dataset.columns import from_lists, from_numpy, from_texts, in_lists, table_of, with_nulls
+from lerobot_sieve.dataset.takes import Take
+from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.ranking.nearest import nearest_kept
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE
 from lerobot_sieve.selection.reasons import reasons
@@ -14,7 +15,8 @@ SEGMENT_LISTS = pa.list_(pa.int64())
 
 def selection_table(decision: Decision) -> pa.Table:
     ranking = decision.ranking
-    episodes = updated(decision.source, decision.ranked).episodes
+    takes = list(decision.takes.values())
+    episodes = [take.episode for take in takes]
     indices = [episode.index for episode in episodes]
     ranked_indices = [episode.index for episode in decision.ranked.episodes]
     position_of = {index: at for at, index in enumerate(ranked_indices)}
@@ -31,6 +33,7 @@ def selection_table(decision: Decision) -> pa.Table:
         "rank": with_nulls(from_numpy(ranking.ranks), positions),
         "task": from_texts([episode.task for episode in episodes]),
         "length": np.array([episode.length for episode in episodes]),
+        "kept_frames": _kept_frames(takes, is_kept),
         **_segment_columns(decision, positions),
         "reason": from_texts([reason_of[index] for index in indices]),
         "nearest_kept": with_nulls(from_numpy(np.array(ranked_indices)), nearest),
@@ -42,13 +45,21 @@ def selection_table(decision: Decision) -> pa.Table:
     return table_of(columns)
 
 
+def _kept_frames(takes: list[Take], is_kept: np.ndarray) -> pa.Array:
+    rows = [take.stretches if kept else () for take, kept in zip(takes, is_kept, strict=True)]
+    bounds = [np.array([stretch.start, stretch.stop]) for stretches in rows for stretch in stretches]
+    return in_lists(rows, from_lists(bounds))
+
+
 def _segment_columns(decision: Decision, positions: np.ndarray) -> dict[str, pa.Array]:
     if decision.description is None:
         nulls = pa.nulls(len(positions), SEGMENT_LISTS)
         return {"cuts": nulls, "pattern": nulls}
     movement = decision.description.movement
     patterns = np.split(decision.ranking.primitives, movement.segment_starts[1:-1])
+    takes = decision.trimming.takes
+    source_cuts = [cuts + take.stretches[0].start for take, cuts in zip(takes, movement.cuts, strict=True)]
     return {
-        "cuts": with_nulls(from_lists(movement.cuts), positions),
+        "cuts": with_nulls(from_lists(source_cuts), positions),
         "pattern": with_nulls(from_lists(patterns), positions),
     }

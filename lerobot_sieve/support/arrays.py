@@ -42,3 +42,10 @@ def evenly(count: int, at_most: int) -> np.ndarray:
     """At most that many of the positions 0 to count - 1, evenly spaced from the first to the last."""
     positions = np.linspace(0, count - 1, min(count, at_most))
     return np.unique(positions.round().astype(int))
+
+
+def consecutive(numbers: np.ndarray) -> range | None:
+    """The same numbers as a range, if each is one more than the last: [4, 5, 6] gives range(4, 7)."""
+    if (np.diff(numbers) != 1).any():
+        return None
+    return range(numbers[0], numbers[-1] + 1)

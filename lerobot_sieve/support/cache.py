@@ -5,6 +5,7 @@ SQLite makes each write atomic, so a killed run, a full disk or a second run on 
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,7 @@ class Cache:
     def __init__(self, folder: str | Path | None, name: str) -> None:
         self.path = cache_folder(folder) / f"{name}.sqlite"
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._reading = threading.Lock()  # Threads that share a connection also share its prepared statements.
         with self._explained():
             self._database = sqlite3.connect(self.path, timeout=LOCK_TIMEOUT_SECONDS, check_same_thread=False)
             self._database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")
@@ -70,7 +72,7 @@ class Cache:
         return value
 
     def get(self, key: bytes) -> bytes | None:
-        with self._explained():
+        with self._explained(), self._reading:
             row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
         if row is None:
             return None

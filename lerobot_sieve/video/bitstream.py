@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
 import av
 from av.video.stream import VideoStream
@@ -14,6 +15,13 @@ HEVC_PARAMETER_SETS = (32, 33, 34)
 HEVC_HEADER_BYTES = 22
 
 
+class PacketKind(IntEnum):
+    PREDICTED = 0
+    PARTIAL_KEYFRAME = 1  # With intra refresh, the picture builds up over the frames that follow.
+    ENTRY_POINT = 2  # A decoder that has just sought gives a whole picture here.
+    RESET = 3  # Nothing before it is needed for it, nor for any later frame.
+
+
 @dataclass(frozen=True)
 class NalSyntax:
     """How H.264 or HEVC labels the units of a packet. The numbers are those of each standard's table 7-1."""
@@ -21,8 +29,8 @@ class NalSyntax:
     type_shift: int
     type_mask: int
     slices: range
-    resets: tuple[int, ...]  # Slices that nothing before them is needed for, nor any later frame.
-    entry_points: tuple[int, ...]  # Slices at which a decoder that has just sought gives a whole picture.
+    resets: tuple[int, ...]  # The types of slice that make each PacketKind.
+    entry_points: tuple[int, ...]
     length_size_at: int  # The byte of the stream's header that says how many bytes give a unit's length.
 
     def type_of(self, first_byte: int) -> int:
@@ -59,17 +67,19 @@ class Bitstream:
             return not data.startswith(MPEG4_START_CODE) or IMPOSSIBLE_ZEROS in data.rstrip(b"\0")
         return not data.strip(b"\0")
 
-    def resets_decoder(self, packet: av.Packet) -> bool:
+    def kind_of(self, packet: av.Packet) -> PacketKind:
+        if not packet.is_keyframe:
+            return PacketKind.PREDICTED
         if self._syntax is None:
-            return packet.is_keyframe
-        return packet.is_keyframe and self._first_slice(packet)[0] in self._syntax.resets
-
-    def is_entry_point(self, packet: av.Packet) -> bool:
-        """Not every keyframe is one: with intra refresh, the picture builds up over the frames that follow."""
-        if self._syntax is None or not self._length_size or not packet.is_keyframe:
-            return packet.is_keyframe
-        kind, unit = self._first_slice(packet)
-        return kind in self._syntax.entry_points or (self.codec == "h264" and _is_intra_h264_slice(unit))
+            return PacketKind.RESET
+        if not self._length_size:
+            return PacketKind.ENTRY_POINT
+        slice_type, unit = self._first_slice(packet)
+        if slice_type in self._syntax.resets:
+            return PacketKind.RESET
+        if slice_type in self._syntax.entry_points or (self.codec == "h264" and _is_intra_h264_slice(unit)):
+            return PacketKind.ENTRY_POINT
+        return PacketKind.PARTIAL_KEYFRAME
 
     def with_parameter_sets(self, keyframe: av.Packet) -> av.Packet:
         """An HEVC keyframe that decodes whatever the file's header says.

@@ -12,14 +12,14 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 from xxhash import xxh3_128
 
+from lerobot_sieve.support.arrays import consecutive
 from lerobot_sieve.support.errors import SieveError
-from lerobot_sieve.video.bitstream import NAL_SYNTAXES, Bitstream
+from lerobot_sieve.video.bitstream import NAL_SYNTAXES, Bitstream, PacketKind
+from lerobot_sieve.video.cut_points import find_cut_points
 from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, tick_of
 
 MAX_HALVINGS = 3  # The most that FFmpeg's `lowres` allows.
 FIRST_STEP_BACK_SECONDS = 0.25
-# These can hide a later frame inside an earlier packet, so they are cut only where a keyframe group ends.
-CUT_BETWEEN_GROUPS = ("av1", "vp9", "mpeg4")
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,19 @@ class Clip:
     @cached_property
     def stands_alone(self) -> bool:
         """Whether its own packets can be copied: they hold its rows and nothing else, and a reader can seek in them."""
-        stamps = [self.packets[number].pts for number in self.rows.tolist()]
-        has_a_packet_a_row = len(self.own_packets) == len(self.rows) and bool((np.diff(stamps) > 0).all())
-        starts_cleanly = self.rows[0] == self.rows.min() and self.bitstream.resets_decoder(self.own_packets[0])
-        return has_a_packet_a_row and starts_cleanly and self._ends_cleanly() and self._has_closed_groups()
+        stamps = [packet.pts or 0 for packet in self.packets]
+        frame_of_packet = np.argsort(np.argsort(stamps, kind="stable"))
+        frames = consecutive(frame_of_packet[self.rows])
+        kinds = [self.bitstream.kind_of(packet) for packet in self.packets]
+        return frames is not None and find_cut_points(self.codec, stamps, kinds).can_copy(frames)
 
     def digest(self) -> bytes:
-        total = xxh3_128((self.rows - self.rows.min()).tobytes())
-        for packet in self.own_packets:
+        """From the last keyframe on, since the packets of any two still scenes can be the same after theirs."""
+        first = int(self.rows.min())
+        while first > 0 and not self.packets[first].is_keyframe:
+            first -= 1
+        total = xxh3_128((self.rows - first).tobytes())
+        for packet in self.packets[first : self.rows.max() + 1]:
             total.update(memoryview(packet))
         return total.digest()
 
@@ -88,24 +93,6 @@ class Clip:
                         waiting.setdefault(frame.pts, frame)
                 uses_left[stamp] -= 1
                 yield waiting[stamp] if uses_left[stamp] else waiting.pop(stamp)
-
-    def _ends_cleanly(self) -> bool:
-        if self.codec in NAL_SYNTAXES:
-            return True
-        following = self.packets[self.rows.max() + 1 :]
-        return self.codec in CUT_BETWEEN_GROUPS and (not following or following[0].is_keyframe)
-
-    def _has_closed_groups(self) -> bool:
-        """In an open group, some frames are shown before their keyframe. Both of lerobot's decoders misread those."""
-        keyframe_stamp = 0
-        for packet in self.own_packets:
-            if packet.is_keyframe:
-                if not self.bitstream.is_entry_point(packet):
-                    return False
-                keyframe_stamp = packet.pts or 0
-            elif (packet.pts or 0) < keyframe_stamp:
-                return False
-        return True
 
     def _decode(self, wanted: set[int | None], short_side: int | None) -> Iterator[av.VideoFrame]:
         decoder = self._decoder(short_side)
@@ -184,4 +171,4 @@ def _packets_covering(stream: VideoStream, first_stamp: int, last_stamp: int) ->
 
 def _can_start_from(bitstream: Bitstream, keyframe: av.Packet, wanted_stamp: int) -> bool:
     """In an open group, a frame that is shown before its keyframe also depends on the group before."""
-    return (keyframe.pts or 0) <= wanted_stamp and bitstream.is_entry_point(keyframe)
+    return (keyframe.pts or 0) <= wanted_stamp and bitstream.kind_of(keyframe) >= PacketKind.ENTRY_POINT

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+import lerobot_sieve
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.select import Flags
+from lerobot_sieve.dataset.checksums import write_checksums
+from tests.support import painted, waiting
 
 SCRIPTS = Path(__file__).parents[2] / "hub_scripts"
 
@@ -24,6 +27,43 @@ def test_the_scripts_publish_budgets_and_audit_them(hub, source, monkeypatch, ca
     run_script(monkeypatch, "publish_budgets.py", "me/towels", 0.25, 0.5, "--method=random")
     assert set(source.branches) == {"main", "sieve-25", "sieve-50"}
     run_script(monkeypatch, "audit_revision.py", "me/towels", "sieve-50")
+    assert "The recipe gives these episodes" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("format", ["v3.0", "v2.1"])
+def test_a_trimmed_subset_is_pushed_and_audited_frame_by_frame(hub, waits, cli, monkeypatch, capsys, format):
+    def still_scene(episode, length):
+        return [painted.paint(episode, 0)] * length
+
+    waiting.film_again(waits, still_scene, "long GOP with B-frames", camera="observation.images.wrist")
+    hub.add("me/waits", painted.snapshot(waits), "v2.1")
+    flags = ["--repo_id=me/waits", "--camera=none", "--new_repo_id=me/trimmed", "--push_to_hub", f"--format={format}"]
+    status, printed = cli("select", *flags)
+    assert status == 0 and "Trimmed" in printed
+    card = hub.repos["me/trimmed"].files("main")["README.md"].decode()
+    assert "are trimmed" in card and "--trim=" not in card
+    run_script(monkeypatch, "audit_revision.py", "me/trimmed", format)
+    assert "these frames of them" in capsys.readouterr().out
+
+    monkeypatch.setattr("lerobot_sieve.selection.trimming.trim.STOP_SECONDS", 0.2)
+    with pytest.raises(SystemExit, match="Episodes that differ"):
+        run_script(monkeypatch, "audit_revision.py", "me/trimmed", format)
+
+
+def test_a_subset_from_before_trimming_is_reproduced_whole(hub, waits, tmp_path, monkeypatch, capsys):
+    def as_format_1(recipe):
+        recipe["format_version"] = 1
+        del recipe["settings"]["trim"]
+
+    out = lerobot_sieve.select(waits, camera="none", trim=False).write(tmp_path / "out")
+    painted.edit_json(out / "meta/sieve/recipe.json", as_format_1)
+    painted.edit_table(out / "meta/sieve/selection.parquet", lambda table: table.drop_columns("kept_frames"))
+    (out / "report.html").unlink()
+    (out / "meta/sieve/checksums.json").unlink()
+    write_checksums(out)
+    lerobot_sieve.push(out, "me/old")
+    assert "--trim=false" in hub.repos["me/old"].files("main")["README.md"].decode()
+    run_script(monkeypatch, "audit_revision.py", "me/old", "v3.0", f"--source={waits}")
     assert "The recipe gives these episodes" in capsys.readouterr().out
 
 

@@ -7,13 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.episodes import SOURCE_INDEX_FIELD, Dataset, Episode
 from lerobot_sieve.dataset.reading.frame_matching import Claim, FrameMatcher, Match, OffByOne
 from lerobot_sieve.dataset.reading.inspect_rows import with_row_times
 from lerobot_sieve.dataset.reading.true_features import with_picture_shape
+from lerobot_sieve.support.arrays import consecutive
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import SieveError, abridged
 from lerobot_sieve.support.progress import say, track
+from lerobot_sieve.video.cut_points import Reel
 from lerobot_sieve.video.survey import Survey, survey, survey_key
 
 # A recorder's habit is judged on this many files, spread over the whole dataset whichever episodes are asked for.
@@ -63,6 +65,7 @@ class CameraInspection:
         self._surveys: dict[str, Survey] = {}
         self._unreadable: dict[str, str] = {}
         self._matches: dict[int, Match] = {}
+        self._is_shown: dict[str, np.ndarray] = {}  # By file: whether some episode's row shows each frame.
         self._listed_in: dict[str, list[Episode]] = defaultdict(list)
         for episode in dataset.listed:
             self._listed_in[self._file_of(episode)].append(episode)
@@ -87,9 +90,23 @@ class CameraInspection:
         damaged_at = shown_at[video.is_damaged[match.frames]]
         if len(damaged_at):
             raise SieveError(f"{file} is damaged at {damaged_at[0]:.2f} s")
-        located = replace(episode.videos[self.camera], shown_at=shown_at, codec=video.codec, lead=video.lead)
+        reel = self._reel_of(episode, match.frames)
+        located = replace(episode.videos[self.camera], shown_at=shown_at, codec=video.codec, lead=video.lead, reel=reel)
         episode = replace(episode, videos=episode.videos | {self.camera: located})
         return episode.without_last_row() if len(shown_at) < episode.length else episode
+
+    def _reel_of(self, episode: Episode, frames_of_rows: np.ndarray) -> Reel | None:
+        """Only an episode that we wrote has spare frames. Around any other, they may be those of a deleted one."""
+        frames = consecutive(frames_of_rows)
+        if frames is None:
+            return None
+        file = self._file_of(episode)
+        video = self._surveys[file]
+        if SOURCE_INDEX_FIELD in episode.extras:
+            with_spares = video.cut_points.around(frames, within=range(len(video.times))) or frames
+            if self._is_shown[file][with_spares.start : with_spares.stop].sum() == len(frames):
+                frames = with_spares
+        return Reel(video.times, video.cut_points, frames)
 
     @cached_property
     def _habit(self) -> OffByOne | None:
@@ -121,8 +138,11 @@ class CameraInspection:
             episodes = [timed[episode.index] for episode in self._listed_in[file]]
             claims = [self._claim_of(episode) for episode in episodes if episode.length]
             matcher = FrameMatcher(self._surveys[file].times, self.dataset.fps)
-            if claims:
-                self._matches |= matcher.match(claims, episodes[0].videos[self.camera].may_be_running_total)
+            matches = matcher.match(claims, episodes[0].videos[self.camera].may_be_running_total) if claims else {}
+            self._matches |= matches
+            self._is_shown[file] = np.zeros(len(matcher.times), bool)
+            for match in matches.values():
+                self._is_shown[file][match.frames] = True
 
     def _claim_of(self, episode: Episode) -> Claim:
         video = episode.videos[self.camera]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from lerobot_sieve.dataset.checksums import CHECKSUMS, checksum
+from lerobot_sieve.dataset.kept_frames import kept_length
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, read_recipe
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.verifying.listing import Listing
@@ -22,8 +23,8 @@ def own_file_problems(listing: Listing) -> Iterator[str]:
 
 
 def _selection_problems(listing: Listing) -> Iterator[str]:
-    rows = listing.store.table(SELECTION_TABLE, ["kept", "episode_index", "length"]).to_pylist()
-    kept = [(row["episode_index"], row["length"]) for row in rows if row["kept"]]
+    rows = listing.store.table(SELECTION_TABLE, ["kept", "episode_index", "length", "kept_frames"]).to_pylist()
+    kept = [(row["episode_index"], kept_length(row)) for row in rows if row["kept"]]
     held = [(episode.index, episode.length) for episode in listing.episodes]
     if kept != held:
         yield f"{SELECTION_TABLE} does not list the episodes that the dataset holds."

@@ -1,4 +1,4 @@
-"""Check that each video holds its episodes' frames and no others, each where the reader will look for it."""
+"""Check that each video holds its episodes' frames where the reader will look, and only the others that they need."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -31,7 +31,7 @@ def _first_problem(listing: Listing, file: CameraFile) -> str | None:
         video = survey(path)
         return (
             _size_problem(info, file, video)
-            or _timing_problem(info, file, video.times)
+            or _timing_problem(info, file, _without_spare_frames(info, file, video))
             or _range_problem(info, file)
             or _seeking_problem(info, file, path)
         )
@@ -44,6 +44,22 @@ def _size_problem(info: Info, file: CameraFile, video: Survey) -> str | None:
         return None
     shape = info.features[file.camera].shape
     return f"{file.name} is {video.width}x{video.height}, but {file.camera} is declared as {shape}."
+
+
+def _without_spare_frames(info: Info, file: CameraFile, video: Survey) -> np.ndarray:
+    """The times of the frames, less those that no row shows but that an episode's frames cannot be copied without."""
+    if not info.is_v3:
+        return video.times
+    all_frames = range(len(video.times))
+    is_spare = np.zeros(len(all_frames), bool)
+    is_shown = np.zeros(len(all_frames), bool)
+    for episode, start in zip(file.episodes, file.starts, strict=True):
+        first = round(start * info.fps)
+        frames = all_frames[first : first + episode.length]
+        copied = video.cut_points.around(frames, within=all_frames) or frames
+        is_spare[copied.start : copied.stop] = True
+        is_shown[frames.start : frames.stop] = True
+    return video.times[is_shown | ~is_spare]
 
 
 def _timing_problem(info: Info, file: CameraFile, shown: np.ndarray) -> str | None:

@@ -35,3 +35,5 @@ class OutgoingEpisode:
     is_human: bool = False
     filed_under: tuple[str, ...] = ()  # Listed before its own tasks.
     source_timestamps: np.ndarray | None = None  # If its rows were not on the frame grid.
+    # By camera, how many frames of its clip come before the first row's. Any that follow the last row's are spare too.
+    spare_frames: dict[str, int] = field(default_factory=dict)

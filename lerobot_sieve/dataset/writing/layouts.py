@@ -41,7 +41,7 @@ class Placed:
     tasks: list[str]
     length: int
     file_number: int
-    first_frame: int  # Within those files.
+    first_frames: dict[str, int]  # By camera, within its file.
     extras: JsonObject
 
 
@@ -61,6 +61,11 @@ class Layout:
     shares_files: bool
     write_metadata: Callable[[Path, Contents], JsonObject]  # Gives its own entries of info.json.
 
+    @property
+    def can_spare_frames(self) -> bool:
+        """Where episodes share a video, each has a time range in it, which need not begin at a keyframe."""
+        return self.shares_files
+
     def file(self, number: int, camera: str | None = None) -> str:
         chunk, within = divmod(number, FILES_PER_CHUNK)
         template = Template(self.data_path if camera is None else self.video_path)
@@ -78,7 +83,6 @@ def _write_v3_metadata(meta: Path, contents: Contents) -> JsonObject:
 def _episode_table(contents: Contents) -> pa.Table:
     episodes = contents.episodes
     lengths = np.array([episode.length for episode in episodes])
-    first_frames = np.array([episode.first_frame for episode in episodes])
     chunks, files = np.divmod([episode.file_number for episode in episodes], FILES_PER_CHUNK)
     columns: dict[str, pa.Array | np.ndarray] = {
         "episode_index": np.arange(len(episodes)),
@@ -90,6 +94,7 @@ def _episode_table(contents: Contents) -> pa.Table:
         "dataset_to_index": np.cumsum(lengths),
     }
     for camera in contents.video_keys:
+        first_frames = np.array([episode.first_frames[camera] for episode in episodes])
         columns[f"videos/{camera}/chunk_index"] = chunks
         columns[f"videos/{camera}/file_index"] = files
         # From counts of frames, since summed seconds drift past the reader's tolerance.

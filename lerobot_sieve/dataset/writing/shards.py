@@ -22,7 +22,6 @@ class Shard:
 
     def __init__(self, folder: Path, layout: Layout, blueprint: Blueprint, number: int) -> None:
         self.number = number
-        self.frames = 0
         self._folder = folder
         self._layout = layout
         self._blueprint = blueprint
@@ -31,17 +30,20 @@ class Shard:
         self._rows: pq.ParquetWriter | None = None
         self._videos: dict[str, VideoFile] = {}
 
-    def has_room_for(self, rows: pa.Table, clips: dict[str, Clip]) -> bool:
-        if not self.frames:
+    def has_room_for(self, clips: dict[str, Clip]) -> bool:
+        if self._rows is None:
             return True
         if not self._layout.shares_files or self._data_bytes >= layouts.MAX_DATA_MB * BYTES_A_MB:
             return False
-        seconds = (self.frames + len(rows)) / self._blueprint.fps
         for camera, video in self._videos.items():
+            seconds = (video.frames + len(clips[camera].rows)) / self._blueprint.fps
             is_full = seconds > layouts.MAX_VIDEO_SECONDS or video.size >= layouts.MAX_VIDEO_MB * BYTES_A_MB
             if is_full or not video.takes(clips[camera]):
                 return False
         return True
+
+    def frames_of(self, camera: str) -> int:
+        return self._videos[camera].frames if self._videos else 0
 
     def append(self, rows: pa.Table, clips: dict[str, Clip]) -> None:
         if self._rows is None:
@@ -50,7 +52,6 @@ class Shard:
         self._rows.write_table(rows)
         for camera, video in self._videos.items():
             video.append(clips[camera])
-        self.frames += len(rows)
         self._data_bytes += rows.nbytes
 
     def close(self) -> None:

@@ -2,22 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from lerobot_sieve.dataset.columns import to_numpy
-from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.columns import from_numpy, to_numpy
+from lerobot_sieve.dataset.episodes import SOURCE_INDEX_FIELD, Dataset, Episode
 from lerobot_sieve.dataset.features import camera_keys
 from lerobot_sieve.dataset.reading.task_columns import task_columns
 from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.dataset.writing.blueprint import OutgoingEpisode
+from lerobot_sieve.dataset.writing.layouts import LAYOUTS
+from lerobot_sieve.dataset.writing.retiming import is_tied_to_time, retimed_column, retimed_extras
 from lerobot_sieve.dataset.writing.source_stats import CameraStats
+from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.threads import thread_map
-from lerobot_sieve.video.clip import Clip, read_clip
+from lerobot_sieve.video.clip import Clip, Span, read_clip
 from lerobot_sieve.video.encode import ANY_PLAYER_CODEC, LOSSLESS, standing_alone
 
 # Format 1 at first kept a source's own timestamps in this column, which stops lerobot from merging the subset.
@@ -26,16 +30,31 @@ SOURCE_TIMESTAMP_COLUMN = "sieve.source_timestamp"
 
 @dataclass(frozen=True)
 class StoredEpisode:
-    episode: Episode
-    rows: pa.Table
+    take: Take
+    episode: Episode  # As the take leaves it.
+    rows: pa.Table  # Those that are kept.
+    recorded_rows: pa.Table
     clips: dict[str, Clip]
+    spare_frames: dict[str, int]  # See OutgoingEpisode.
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.rows) < len(self.recorded_rows)
+
+
+@dataclass(frozen=True)
+class CopiedFrames:
+    span: Span
+    spare_frames: int = 0  # Before the first row's.
 
 
 class SourceEpisodes:
     """Gives an OutgoingEpisode for each take, in order. `dataset` has been inspected."""
 
-    def __init__(self, dataset: Dataset, takes: list[Take]) -> None:
-        dataset = dataset.with_episodes([take.as_episode(dataset.fps) for take in takes])
+    def __init__(self, dataset: Dataset, takes: list[Take], version: str, cache_dir: Path | None) -> None:
+        self._takes = takes
+        self._can_spare_frames = LAYOUTS[version].can_spare_frames
+        dataset = dataset.with_episodes([take.as_episode() for take in takes])
         self.dataset = dataset
         self.tasks = [text for _, text in sorted(dataset.tasks.items())]
         self.task_columns = task_columns(dataset)
@@ -44,14 +63,17 @@ class SourceEpisodes:
         self.features = dict(dataset.features)
         self.features.pop(SOURCE_TIMESTAMP_COLUMN, None)
         self._columns = [name for name, feature in self.features.items() if feature.dtype != "video"]
+        self._timed_columns = {name for name in self._columns if is_tied_to_time(name, self.features[name])}
         self.features |= dataset.standard_features
         self._task_numbers = np.array(sorted(dataset.tasks))
         self._number_of_text = {text: number for number, text in reversed(list(enumerate(self.tasks)))}
-        self._camera_stats = CameraStats(dataset, takes)
+        self.camera_stats = CameraStats(dataset, takes, Cache(cache_dir, "videos"))
         self._name_what_changes()
 
     def __iter__(self) -> Iterator[OutgoingEpisode]:
-        rows = self.dataset.rows([*self._columns, "task_index", SOURCE_TIMESTAMP_COLUMN])
+        recorded = self.dataset.with_episodes([take.episode.with_every_row() for take in self._takes])
+        tables = (table for _, table in recorded.rows([*self._columns, "task_index", SOURCE_TIMESTAMP_COLUMN]))
+        rows = zip(self._takes, self.dataset.episodes, tables, strict=True)
         # Reading packets is mostly Python, where a second thread only contends. Decoding and encoding are not.
         return thread_map(self._outgoing, thread_map(self._with_clips, rows, workers=1))
 
@@ -62,7 +84,7 @@ class SourceEpisodes:
         commonest = max(codecs, key=codecs.__getitem__)
         if commonest in LOSSLESS:
             return commonest
-        clips = (read_clip(self.dataset.span(episode, camera)) for episode in episodes)
+        clips = (read_clip(self._frames_to_copy(episode, camera).span) for episode in episodes)
         if len(codecs) == 1 and all(clip.stands_alone for clip in clips):
             return commonest
         return ANY_PLAYER_CODEC
@@ -78,26 +100,61 @@ class SourceEpisodes:
             if feature.dtype == "binary":
                 say(f"{name} holds bytes. They are kept as they are, but lerobot's loader cannot make tensors of them.")
 
-    def _with_clips(self, episode_and_rows: tuple[Episode, pa.Table]) -> StoredEpisode:
-        episode, rows = episode_and_rows
-        clips = {camera: read_clip(self.dataset.span(episode, camera)) for camera in self.dataset.video_keys}
-        return StoredEpisode(episode, rows, clips)
+    def _frames_to_copy(self, episode: Episode, camera: str) -> CopiedFrames:
+        """The rows' frames, and spare ones around them if that saves encoding them again."""
+        span = self.dataset.span(episode, camera)
+        reel = episode.videos[camera].reel
+        if reel is None or span.shown_at is None or not self._can_spare_frames:
+            return CopiedFrames(span)
+        frames = reel.frames_of(span.shown_at)
+        copied = reel.copy_around(frames)
+        if copied is None or len(frames) != episode.length:
+            return CopiedFrames(span)
+        span = replace(span, length=len(copied), shown_at=reel.times[copied.start : copied.stop])
+        return CopiedFrames(span, spare_frames=frames.start - copied.start)
+
+    def _with_clips(self, found: tuple[Take, Episode, pa.Table]) -> StoredEpisode:
+        take, episode, recorded_rows = found
+        clips = {}
+        spare_frames = {}
+        for camera, codec in self.codecs.items():
+            if episode.videos[camera].codec == codec:
+                copied = self._frames_to_copy(episode, camera)
+            else:
+                copied = CopiedFrames(self.dataset.span(episode, camera))
+            clips[camera] = read_clip(copied.span)
+            spare_frames[camera] = copied.spare_frames
+        rows = recorded_rows if len(recorded_rows) == take.length else recorded_rows.take(from_numpy(take.positions))
+        return StoredEpisode(take, episode, rows, recorded_rows, clips, spare_frames)
+
+    def _column(self, stored: StoredEpisode, name: str) -> np.ndarray | pa.Array:
+        if not stored.is_cut or name not in self._timed_columns:
+            return self.dataset.conformed(stored.episode, name, _column_or_nulls(stored.rows, name))
+        episode = stored.take.episode.with_every_row()
+        recorded = self.dataset.conformed(episode, name, _column_or_nulls(stored.recorded_rows, name))
+        return retimed_column(name, recorded, stored.take, self.dataset.fps)
 
     def _outgoing(self, stored: StoredEpisode) -> OutgoingEpisode:
         dataset = self.dataset
         episode = stored.episode
-        columns = {name: dataset.conformed(episode, name, _column_or_nulls(stored, name)) for name in self._columns}
+        columns = {name: self._column(stored, name) for name in self._columns}
         for name in self.task_columns:
             columns[name] = self._renumbered(columns[name])
         try:
             clips = {key: standing_alone(clip, dataset.fps, self.codecs[key]) for key, clip in stored.clips.items()}
-            pictures = clips | columns
-            stats = {key: self._camera_stats.of(episode, key, pictures[key]) for key in camera_keys(dataset.features)}
+            pictures = columns | {key: _of_rows(clip, stored, key) for key, clip in clips.items()}
+            stats = {key: self.camera_stats.of(episode, key, pictures[key]) for key in camera_keys(dataset.features)}
         except SieveError as error:
             raise SieveError(f"Episode {episode.index}: {error}. Leave it out with --exclude_episodes.") from error
-        extras = episode.extras | {"sieve.source_episode_index": episode.index}
+        extras = episode.extras if stored.take.is_whole else retimed_extras(episode.extras, stored.take, dataset.fps)
         return OutgoingEpisode(
-            self._task_indices(stored), columns, clips, stats, extras, source_timestamps=_source_timestamps(stored)
+            task_indices=self._task_indices(stored),
+            columns=columns,
+            clips=clips,
+            camera_stats=stats,
+            extras=extras | {SOURCE_INDEX_FIELD: episode.index},
+            source_timestamps=_source_timestamps(stored),
+            spare_frames=stored.spare_frames,
         )
 
     def _task_indices(self, stored: StoredEpisode) -> np.ndarray:
@@ -114,8 +171,14 @@ class SourceEpisodes:
         return renumbered
 
 
-def _column_or_nulls(stored: StoredEpisode, name: str) -> pa.ChunkedArray | pa.Array:
-    return stored.rows[name] if name in stored.rows.column_names else pa.nulls(stored.episode.length)
+def _column_or_nulls(rows: pa.Table, name: str) -> pa.ChunkedArray | pa.Array:
+    return rows[name] if name in rows.column_names else pa.nulls(len(rows))
+
+
+def _of_rows(clip: Clip, stored: StoredEpisode, camera: str) -> Clip:
+    """Without its spare frames."""
+    first = stored.spare_frames[camera]
+    return replace(clip, rows=clip.rows[first : first + stored.episode.length])
 
 
 def _source_timestamps(stored: StoredEpisode) -> np.ndarray | None:

@@ -1,5 +1,7 @@
 """The statistics of a source episode's cameras: as the source stores them, or else measured on a few frames."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,7 +10,9 @@ from lerobot_sieve.dataset.features import Feature
 from lerobot_sieve.dataset.reading.camera_stats import QUANTILES, Stats, stored_camera_stats
 from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.dataset.writing.camera_stats import depth_of_codes, picture_stats, with_quantiles
+from lerobot_sieve.support.cache import Cache, digest
 from lerobot_sieve.video.clip import Clip
+from lerobot_sieve.video.footage import VideoFootage
 from lerobot_sieve.video.pictures import image_frames, stored_pixels, to_arrays
 
 # About this many frames are measured in all, and one to eight of each episode. lerobot samples 100 of a short episode,
@@ -16,14 +20,19 @@ from lerobot_sieve.video.pictures import image_frames, stored_pixels, to_arrays
 MEASURED_FRAMES = 400
 MAX_MEASURED_FRAMES_AN_EPISODE = 8
 FRAMES_FOR_QUANTILES = 2  # Where only those are lacking. No trainer of lerobot's normalises pictures by them.
+MEASURING_VERSION = 1  # Raise it whenever the same frames would get other statistics.
 
 
 class CameraStats:
-    def __init__(self, dataset: Dataset, takes: list[Take]) -> None:
+    """What is measured of a video is cached, since that can take longer than copying it. Any thread may call `of`."""
+
+    def __init__(self, dataset: Dataset, takes: list[Take], cache: Cache) -> None:
         whole = [take.episode for take in takes if take.is_whole]  # What is stored is not true of a part.
         self._stored = stored_camera_stats(dataset.with_episodes(whole))
-        self._features = dataset.features
+        self._dataset = dataset
         self._frames_an_episode = np.clip(MEASURED_FRAMES // len(takes), 1, MAX_MEASURED_FRAMES_AN_EPISODE)
+        self._cache = cache
+        self._newly_measured: dict[bytes, bytes] = {}
 
     def of(self, episode: Episode, camera: str, pictures: Clip | pa.Array) -> Stats:
         stored = self._stored.get((episode.id, camera))
@@ -32,10 +41,24 @@ class CameraStats:
         count = min(self._frames_an_episode, FRAMES_FOR_QUANTILES) if stored else self._frames_an_episode
         rows = np.unique(np.linspace(0, episode.length - 1, count).astype(int))
         if isinstance(pictures, Clip):
-            measured = _of_video(pictures, rows, self._features[camera])
+            measured = self._cached_of_video(episode, camera, pictures, rows)
         else:
-            measured = _of_images(pictures, rows, self._features[camera])
+            measured = _of_images(pictures, rows, self._dataset.features[camera])
         return with_quantiles(stored, measured) if stored else measured
+
+    def remember(self) -> None:
+        """Call this once no thread is measuring."""
+        self._cache.update(self._newly_measured.items())
+
+    def _cached_of_video(self, episode: Episode, camera: str, clip: Clip, rows: np.ndarray) -> Stats:
+        feature = self._dataset.features[camera]
+        key = digest(MEASURING_VERSION, VideoFootage(self._dataset.span(episode, camera), rows).address(), feature)
+        cached = self._cache.get(key)
+        if cached:
+            return {name: np.array(values) for name, values in json.loads(cached).items()}
+        measured = _of_video(clip, rows, feature)
+        self._newly_measured[key] = json.dumps({name: values.tolist() for name, values in measured.items()}).encode()
+        return measured
 
 
 def _of_video(clip: Clip, rows: np.ndarray, camera: Feature) -> Stats:

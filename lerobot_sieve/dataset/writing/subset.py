@@ -17,9 +17,11 @@ WRITTEN_ANEW = ("codebase_version", "fps", "features", "splits", "data_path", "v
 COUNTS_AND_SIZES = ("total_", "chunks_size", "data_files_size", "video_files_size")
 
 
-def write_subset(folder: Path, source: Dataset, takes: list[Take], version: str, repo_id: str) -> None:
+def write_subset(
+    folder: Path, source: Dataset, takes: list[Take], version: str, repo_id: str, cache_dir: Path | None = None
+) -> None:
     """`source` has been inspected, and `takes` are of its episodes, in their order."""
-    episodes = SourceEpisodes(source, takes)
+    episodes = SourceEpisodes(source, takes, version, cache_dir)
     kept = episodes.dataset
     info = inherited_info(kept, version) | {"splits": renumbered_splits(kept)}
     files = renumbered_scores(kept, takes, repo_id)
@@ -31,6 +33,7 @@ def write_subset(folder: Path, source: Dataset, takes: list[Take], version: str,
         kept.fps, episodes.features, episodes.tasks, len(kept.episodes), info, files, leads=episodes.leads
     )
     write_dataset(folder, blueprint, episodes, version)
+    episodes.camera_stats.remember()
 
 
 def inherited_info(dataset: Dataset, version: str) -> JsonObject:

@@ -52,7 +52,7 @@ class DatasetWriter:
         standard = self._standard_columns(episode)
         columns = episode.columns | standard
         rows = table_of(columns)
-        if not self._shard.has_room_for(rows, episode.clips):
+        if not self._shard.has_room_for(episode.clips):
             self._shard.close()
             self._shard = Shard(self._folder, self._layout, self._blueprint, self._shard.number + 1)
         if not episode.is_human and not self._video_facts:
@@ -61,7 +61,7 @@ class DatasetWriter:
             tasks=self._listed_tasks(episode),
             length=len(rows),
             file_number=self._shard.number,
-            first_frame=self._shard.frames,
+            first_frames={key: self._shard.frames_of(key) + episode.spare_frames.get(key, 0) for key in episode.clips},
             extras=episode.extras,
         )
         self._placed.append(placed)

@@ -158,11 +158,13 @@ function showHeadline(lostTaskCount) {
   $("headline").textContent = `${number(keptInAll)} of ${plural(recorded, "episode")} kept`;
 
   const keptFrames = sum(cut.kept, data.length);
-  const allFrames = sum(everyone, data.length);
+  const allFrames = sum(everyone, data.recordedLength);
+  const trimmedFrames = sum(cut.kept, data.recordedLength) - keptFrames;
   const totals = [
     [percent(keptInAll / recorded), `of the episodes, by the ${data.method} method`],
     [number(keptFrames), `of ${number(allFrames)} frames (${percent(keptFrames / allFrames)})`],
   ];
+  if (trimmedFrames) totals.push([number(trimmedFrames), "frames of waiting trimmed from those episodes"]);
   if (data.bytes) {
     totals.push([sizeText(sum(cut.kept, data.bytes)), `of ${sizeText(sum(everyone, data.bytes))}, estimated`]);
   }
@@ -448,10 +450,10 @@ function traceLine(trace, hand) {
 
 function gripperCell(at) {
   if (!data.pictured[at]) return null;
-  const { traces, cuts } = data.pictured[at];
+  const { traces, cuts, start, end } = data.pictured[at];
   const description = `Cut at frames ${cuts.join(", ") || "none"}`;
   const attributes = { width: TRACE_WIDTH, height: TRACE_HEIGHT, role: "img", "aria-label": description };
-  const cutLines = cuts.map((frame) => cutLine(frame, data.length[at]));
+  const cutLines = cuts.map((frame) => cutLine(frame - start, end - start));
   return make("svg", attributes, cutLines, traces.map(traceLine));
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.selection.ranking.ranking import Ranking
-from lerobot_sieve.support.arrays import numbered
+from lerobot_sieve.selection.tasks import task_numbers
 
 if TYPE_CHECKING:
     from lerobot_sieve.selection.describing import Description
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Candidates:
-    """The episodes that compete."""
+    """The episodes that compete, as trimming leaves them."""
 
     dataset: Dataset
     pinned: np.ndarray  # The positions of those in --include_episodes.
@@ -24,8 +24,7 @@ class Candidates:
 
     @cached_property
     def tasks(self) -> np.ndarray:
-        """(episodes,): a number for each task. Case, spacing and a final full stop make no other task."""
-        return numbered([_normalised(episode.task) for episode in self.dataset.episodes])
+        return task_numbers(self.dataset)
 
 
 class Ranker(Protocol):
@@ -34,8 +33,3 @@ class Ranker(Protocol):
 
     def rank(self, candidates: Candidates) -> Ranking:
         """Put all the candidates in order: the pinned ones, and then the best."""
-
-
-def _normalised(task: str) -> str:
-    words = task.casefold().split()
-    return " ".join(words).rstrip(".")
