@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -34,23 +35,35 @@ FEATURES = {
 def record(pool: Pool) -> None:
     if pool.labels_file.exists():
         return
-    from lerobot.configs.video import RGBEncoderConfig
-    from lerobot.datasets.lerobot_dataset import LeRobotDataset
-
-    shutil.rmtree(pool.root, ignore_errors=True)
-    dataset = LeRobotDataset.create(
-        f"benchmark/{pool.kind}",
-        FPS,
-        FEATURES,
-        root=pool.root,
-        rgb_encoder=RGBEncoderConfig(vcodec="h264", crf=18),
-        streaming_encoding=True,
-        encoder_drop_on_full=False,
-    )
+    recorder = Recorder(pool.root, FPS)
     labels = []
     for index, label in enumerate(plan_episodes(pool)):
         episode = perform(pool, label, pool.rng("episode", index))
-        instruction = "do the task" if pool.kind == "mixed" else label.task
+        recorder.add(episode, "do the task" if pool.kind == "mixed" else label.task)
+        labels.append(replace(label, length=len(episode.actions)))
+    recorder.finish()
+    pool.labels_file.write_text(json.dumps([asdict(label) for label in labels]))
+
+
+class Recorder:
+    """It replaces whatever lies at `root`."""
+
+    def __init__(self, root: Path, fps: int) -> None:
+        from lerobot.configs.video import RGBEncoderConfig
+        from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+        shutil.rmtree(root, ignore_errors=True)
+        self.dataset = LeRobotDataset.create(
+            f"benchmark/{root.name}",
+            fps,
+            FEATURES,
+            root=root,
+            rgb_encoder=RGBEncoderConfig(vcodec="h264", crf=18),
+            streaming_encoding=True,
+            encoder_drop_on_full=False,
+        )
+
+    def add(self, episode: Demonstration, instruction: str) -> None:
         for observation, action, image in zip(episode.observations, episode.actions, episode.images, strict=True):
             frame = {
                 "observation.images.front": image,
@@ -59,11 +72,11 @@ def record(pool: Pool) -> None:
                 "action": action,
                 "task": instruction,
             }
-            dataset.add_frame(frame)
-        dataset.save_episode()
-        labels.append(replace(label, length=len(episode.actions)))
-    dataset.finalize()
-    pool.labels_file.write_text(json.dumps([asdict(label) for label in labels]))
+            self.dataset.add_frame(frame)
+        self.dataset.save_episode()
+
+    def finish(self) -> None:
+        self.dataset.finalize()
 
 
 def plan_episodes(pool: Pool) -> list[Label]:
@@ -92,12 +105,12 @@ def perform(pool: Pool, label: Label, rng: np.random.Generator) -> Demonstration
     for _ in range(MAX_ATTEMPTS):
         world.reset(rng, crowded_start)
         episode = demonstrate(world, label.style, pace, rng)
-        if _fits(label.style, episode):
+        if fits(label.style, episode):
             return episode
     raise RuntimeError(f"The expert cannot produce {label}.")
 
 
-def _fits(style: str, episode: Demonstration) -> bool:
+def fits(style: str, episode: Demonstration) -> bool:
     if style == "good":
         return episode.succeeded
     if style in FAILING:

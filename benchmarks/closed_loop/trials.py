@@ -66,7 +66,7 @@ def chosen_episodes(trial: Trial) -> list[int]:
     if trial.method == TRUE_LABELS:
         return _by_true_labels(trial)
     flags = [f"--root={trial.pool.root}", f"--keep={trial.keep}", f"--method={trial.method}", f"--seed={trial.seed}"]
-    command = [sys.executable, "-m", "lerobot_sieve", "select", *flags]
+    command = [sys.executable, "-m", "lerobot_sieve", "select", "--trim=false", *flags]  # Nobody waits in these pools.
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     printed_list = re.search(r"--dataset.episodes='(\[.*?\])'", output)[1]
     return json.loads(printed_list)

@@ -8,7 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 GROUPS = {
-    "selecting": ("encoder", "frames", "writing", "another_budget", "usage"),
+    "selecting": ("encoder", "frames", "writing", "another_budget", "trimming", "usage"),
     "deciding": ("fractal", "allocation", "many_episodes", "million"),
     "mining": ("indexing", "flow", "mixing"),
     "large_pool": ("large_pool",),

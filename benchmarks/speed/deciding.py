@@ -20,6 +20,7 @@ from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.rankers import PaperRanker, SieveRanker
 from lerobot_sieve.selection.ranking.segments import Segments
 from lerobot_sieve.selection.settings import PaperSettings
+from lerobot_sieve.selection.trimming.trim import Trimming
 from tests.support import transcription
 
 from .inputs import FPS, arm_motion, robot_dataset
@@ -107,7 +108,7 @@ def generated_candidates(count: int, empty_folder: Path) -> Candidates:
     ]
     dataset = Dataset(store=Store(empty_folder), fps=FPS, features={}, tasks=tasks, episodes=episodes)
     description = Description(
-        dataset=dataset,
+        trimming=Trimming(whole=dataset),
         movement=generated_movement(patterns, rng),
         features=Features(patterns),
         camera=None,

@@ -89,10 +89,12 @@ def robot_dataset(
     films: int = 4,
     tasks: int = 5,
     version: str = "v3.0",
+    max_wait: int = 0,
 ) -> Path:
     """Episodes take turns at a few `films`, since encoding gigabytes would take hours.
 
-    `size` is the height and width of the pictures, or None for no camera.
+    `size` is the height and width of the pictures, or None for no camera. Each episode waits for up to
+    `max_wait` of its frames at either end.
     """
     vector = Feature(dtype="float32", shape=[len(JOINT_NAMES) + 1], names=[*JOINT_NAMES, "gripper"])
     features = {"observation.state": vector, "action": vector}
@@ -108,7 +110,8 @@ def robot_dataset(
     def outgoing_episodes() -> Iterator[OutgoingEpisode]:
         rng = np.random.default_rng(0)
         for number in range(episodes):
-            motion = arm_motion(length, rng)
+            waits = rng.integers(max_wait, size=2) if max_wait else (0, 0)
+            motion = np.pad(arm_motion(length - sum(waits), rng), (waits, (0, 0)), mode="edge")
             clips = {}
             if film_folder:
                 clips[CAMERA] = read_clip(Span(film_folder / f"{number % films}.mp4", length, FPS))
@@ -121,7 +124,7 @@ def robot_dataset(
 
     task_texts = [f"task {number}" for number in range(tasks)]
     blueprint = Blueprint(fps=FPS, features=features, tasks=task_texts, episode_count=episodes)
-    root = folder / f"robot-{episodes}-{length}-{height}-{version}"
+    root = folder / f"robot-{episodes}-{length}-{height}-{version}-{max_wait}"
     return once(root, lambda staging: write_dataset(staging, blueprint, outgoing_episodes(), version))
 
 

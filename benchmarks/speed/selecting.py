@@ -18,6 +18,7 @@ SEGMENTS_EACH = 3  # A generated episode closes its gripper once and opens it ag
 ENCODED_EPISODES = 8
 SEGMENTS = ENCODED_EPISODES * SEGMENTS_EACH
 SMALL_EPISODES = 40
+MAX_WAIT = 55  # In frames. The films drift as a wrist camera's do, so a longer wait would be kept as cued.
 LARGE_BYTES = 2e9
 
 
@@ -121,6 +122,32 @@ def another_budget(folder: Path) -> None:
             in_python, lambda: lerobot_sieve.select(root, 0.3, encoder=tiny, cache_dir=cache).episodes
         )
         row("the same in Python, no report", best(select_again))
+
+
+def trimming(folder: Path) -> None:
+    """Every row is of a warm run, beside the same run without trimming."""
+    inputs = {
+        "80 episodes of 640x480": robot_dataset(folder, 80, FRAMES, VGA, max_wait=MAX_WAIT),
+        "800 episodes of 160x120": robot_dataset(folder, 800, FRAMES, (120, 160), max_wait=MAX_WAIT),
+        "8,000 episodes with no camera": robot_dataset(folder, 8000, FRAMES, None, max_wait=MAX_WAIT),
+    }
+    tiny = lerobot_sieve.EncoderSettings(image_size=16)
+
+    def whole_command(root: Path, trim: bool) -> Timed:
+        flags = [f"--encoder.image_size={tiny.image_size}", f"--cache_dir={folder / 'cache'}", f"--trim={trim}"]
+        return _select(root, *flags, "--keep=0.5", f"--new_root={fresh(folder / 'out')}")
+
+    def deciding(root: Path, trim: bool) -> Timed:
+        return in_python(lambda: lerobot_sieve.select(root, trim=trim, encoder=tiny, cache_dir=folder / "cache").table)
+
+    for name, root in inputs.items():
+        for work, measure in (
+            (f"trimming and writing half of {name}", whole_command),
+            ("the same in Python, no writing", deciding),
+        ):
+            trimmed = best(partial(measure, root, True), rounds=5)
+            untrimmed = best(partial(measure, root, False), rounds=5)
+            row(work, trimmed, "`--trim=false`", untrimmed.seconds)
 
 
 def usage(_: Path) -> None:
