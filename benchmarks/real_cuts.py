@@ -94,9 +94,8 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("outputs/real_cuts"), help="For the plots.")
     flags = parser.parse_args()
     flags.folder.mkdir(parents=True, exist_ok=True)
-    print(
-        "| dataset | episodes | frames trimmed | prompt, by a joint | prompt, by the path | most path lost | gripper moves lost |"
-    )
+    columns = ["episodes", "trimmed", "prompt, by a joint", "prompt, by the path", "most path lost", "flips lost"]
+    print(f"| dataset | {' | '.join(columns)} |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for root in flags.roots:
         cuts = measure(root)

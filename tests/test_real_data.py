@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 import lerobot_sieve
+from benchmarks import real_cuts
+from lerobot_sieve.dataset.reading.inspection import whole_episodes
+from lerobot_sieve.dataset.reading.opening import open_dataset
 from lerobot_sieve.training import RobotAdapter
-from tests.support import painted
+from lerobot_sieve.video.footage import pictures_of
+from tests.support import painted, waiting
 from tests.support.painted import MeanColours
 
 GRIPPERS = {
@@ -26,6 +30,44 @@ def test_each_dataset_goes_through_with_no_flags(real_data, tmp_path, name):
     if name.startswith("cr5"):
         regrasps = [row for row in selection.table.to_pylist() if len(row["cuts"]) == 4]
         assert [(row["kept"], row["reason"].partition(":")[0]) for row in regrasps] == [(False, "regrasps")] * 3
+
+
+# The least share of the frames that goes.
+TRIMMED = {
+    "cr5-banana-v21": 0.05,
+    "piper-grape-v30-novideo": 0.05,
+    "so-arm-v30-novideo": 0.1,
+    "cloth-two-arms-v21": 0.05,
+}
+TRIMMED |= {"g1-inspire-v21": 0.01, "pusht-v21": 0, "gr1-picknplace-v20": 0, "droid-1ep-v30": 0}
+
+
+@pytest.mark.parametrize("name", TRIMMED)
+def test_trimming_takes_the_waits_and_leaves_the_work(real_data, name):
+    cuts = real_cuts.measure(real_data / name)
+    assert 1 - sum(map(len, cuts.kept)) / len(cuts.motion.values) >= TRIMMED[name]
+    assert np.mean(np.minimum(cuts.seconds_to_motion, cuts.seconds_to_path) <= 0.7) >= 0.9
+    assert cuts.lost_path.max() < 0.02 and cuts.lost_gripper_moves == 0
+
+
+@pytest.mark.parametrize("format", ["v3.0", "v2.1"])
+@pytest.mark.parametrize("name", ["cloth-two-arms-v21", "g1-inspire-v21"])
+def test_trimmed_video_with_long_groups_has_the_same_pixels_in_fewer_bytes(real_data, tmp_path, name, format):
+    def written(folder, trim):
+        selection = lerobot_sieve.select(real_data / name, 1, method="random", trim=trim, episodes=range(10, 22))
+        out = selection.write(tmp_path / folder, format)
+        dataset = whole_episodes(open_dataset(out), skip_broken=False, cache_dir=None)
+        return dataset, sum(path.stat().st_size for path in out.glob("videos/**/*.mp4"))
+
+    trimmed, trimmed_bytes = written("trimmed", True)
+    whole, whole_bytes = written("whole", False)
+    assert trimmed_bytes <= whole_bytes
+    kept = [stretch for stretch in waiting.written_stretches(tmp_path / "trimmed") if stretch]
+    ours = {index: np.array([0, 1, len(rows) // 2, len(rows) - 1]) for index, rows in enumerate(kept)}
+    theirs = {index: rows + kept[index].start for index, rows in ours.items()}
+    for camera in whole.video_keys:
+        for one, other in zip(trimmed.footage(camera, ours), whole.footage(camera, theirs), strict=True):
+            np.testing.assert_array_equal(pictures_of(one), pictures_of(other))
 
 
 def test_the_g1_mines_egodex_and_mixes_with_it(real_data, tmp_path):
