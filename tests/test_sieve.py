@@ -5,14 +5,15 @@ import re
 import numpy as np
 import pytest
 
+from lerobot_sieve.selection.geometry import pairwise_distances
 from lerobot_sieve.selection.ranking.floors import with_floor, with_floors
-from lerobot_sieve.selection.ranking.geometry import pairwise_distances
 from lerobot_sieve.selection.ranking.groups import NO_GROUP, sizeable
 from lerobot_sieve.selection.ranking.nearest import nearest_better
 from lerobot_sieve.selection.ranking.novelty import gaps_when_picked
 from tests.support.arms import episode, select
 
 FLAWS = {"shaky": "shakes", "hesitant": "hesitates", "fumbled": "regrasps", "abandoned": "stops early|never moves"}
+ODD = "over budget, and worth a look: it "
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,10 @@ def test_flaws_are_dropped_and_named(flawed, free_text):
     selection = select(episodes, [f"move it, take {n * free_text}" for n in range(len(styles))], keep=0.5)
     assert {styles[at] for at in selection.episodes} == {"good"}
     for style, reason in zip(styles, selection.table["reason"].to_pylist(), strict=True):
-        assert re.match(FLAWS.get(style, "redundant|over budget|pick|the only"), reason), (style, reason)
+        if free_text and style not in ("good", "shaky"):  # Its own instruction may ask for that.
+            assert reason.startswith(ODD)
+            reason = reason.removeprefix(ODD)
+        assert re.match(FLAWS.get(style, "(redundant, though |over budget, though )?sound"), reason), (style, reason)
 
 
 def test_neither_the_seed_nor_the_order_of_recording_matters(flawed):
@@ -62,10 +66,20 @@ def test_reasons_are_true_under_every_budget(flawed):
     for count in (3, 13, 30):
         rows = ranked.with_budget(keep_episodes=count).table.to_pylist()
         for row in rows:
-            claim = re.match(r"redundant: (\d+) kept .* is (\d+)", row["reason"])
-            if claim:
-                assert int(claim[1]) == sum(other["kept"] and other["pattern"] == row["pattern"] for other in rows)
-                assert rows[int(claim[2])]["kept"]
+            if row["verdict"] is None and row["rank"] > 0:
+                named = rows[int(re.search(r"(?:is|episode|even) (\d+)", row["reason"])[1])]
+                assert named["kept"] and named["rank"] < row["rank"]
+
+
+def test_the_papers_reasons_count_the_kept_episodes_of_each_pattern(flawed):
+    styles, episodes = flawed
+    rows = select(episodes, ["a"] * len(styles), method="paper").table.to_pylist()
+    claims = [(row, re.match(r"redundant: (\d+) kept .* is (\d+)", row["reason"])) for row in rows]
+    assert any(claim for _, claim in claims)
+    for row, claim in claims:
+        if claim:
+            assert int(claim[1]) == sum(other["kept"] and other["pattern"] == row["pattern"] for other in rows)
+            assert rows[int(claim[2])]["kept"]
 
 
 def test_novelty_follows_plain_facility_location():

@@ -10,6 +10,7 @@ from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_table, show_training
 from lerobot_sieve.cli.places import DestinationFlags, SourceFlags
 from lerobot_sieve.cli.trimming import show_trimming
+from lerobot_sieve.cli.verdicts import show_advice, show_verdicts
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.text import shell_command
 
@@ -39,6 +40,7 @@ def run(arguments: list[str]) -> None:
     _show_kept(selection)
     show_trimming(selection, is_written=delivery.is_wanted)
     _show_held_out(selection)
+    show_advice(selection)
     if delivery.is_wanted:
         _deliver(selection, delivery, flags)
     else:
@@ -52,6 +54,7 @@ def _show_kept(selection: "Selection") -> None:
     frames = sum(take.episode.length for take in selection.takes.values())
     kept_frames = sum(take.length for take in selection.kept_takes)
     show_table(["task", "kept", "of"], [[task, kept_episodes[task], count] for task, count in episodes.most_common()])
+    show_verdicts(selection)
     show(f"\nKept {kept_episodes.total()} of {episodes.total()} episodes, and {kept_frames:,} of {frames:,} frames.")
 
 

@@ -171,6 +171,10 @@ def is_depth(key: str, feature: Feature) -> bool:
     return feature.is_depth_map or "depth" in key.lower()
 
 
+def colour_cameras(features: Features) -> list[str]:
+    return [key for key in camera_keys(features) if not is_depth(key, features[key])]
+
+
 def choose_camera(features: Features, asked: str | None) -> str | None:
     """A colour camera that overlooks the scene, since one on a wrist sees little of the task."""
     cameras = camera_keys(features)

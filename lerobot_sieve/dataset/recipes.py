@@ -139,6 +139,14 @@ def read_recipe(path: Path, kinds: tuple[Kind, ...], remedy: str) -> Header:
         raise SieveError(f"{path} has format version {version}. Upgrade lerobot-sieve to open it.")
     if kind not in kinds:
         raise SieveError(f"{path} describes a {kind}. {remedy}")
-    if kind == "subset" and version == 1:
-        recipe.setdefault("settings", {})["trim"] = False
+    if kind == "subset":
+        recipe["settings"] = _with_defaults_of_its_day(recipe.get("settings", {}), version)
     return recipe
+
+
+def _with_defaults_of_its_day(settings: JsonObject, version: int) -> JsonObject:
+    """A subset's recipe now spells out "auto" and whether it trims. Unsaid, they mean half, and whole episodes."""
+    if version == 1:
+        settings = settings | {"trim": False}
+    has_budget = any(settings.get(name) is not None for name in ("keep", "keep_episodes", "keep_frames"))
+    return settings if has_budget else settings | {"keep": 0.5}

@@ -10,6 +10,7 @@ from lerobot_sieve.dataset.writing.layouts import LAYOUTS
 from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.trimming.trim import Trimming
+from lerobot_sieve.selection.verdicts import Assessment, assessments
 
 if TYPE_CHECKING:
     from lerobot_sieve.selection.describing import Description
@@ -41,6 +42,11 @@ class Decision:
         can_spare_frames = LAYOUTS[self.format].can_spare_frames
         episodes = updated(self.source, self.ranked).episodes
         return {episode.index: self.trimming.fitted(episode, can_spare_frames) for episode in episodes}
+
+    @cached_property
+    def assessments(self) -> list[Assessment]:
+        """Of the ranked episodes, if the method judges them."""
+        return assessments(self.ranking, self.trimming) if self.ranking.is_judged else []
 
     @property
     def kept_takes(self) -> list[Take]:

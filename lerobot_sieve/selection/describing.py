@@ -1,25 +1,30 @@
-"""Trim the episodes, cut them into segments, and describe each segment by embeddings, by footage or by motion."""
+"""Trim, cut and screen the episodes, and describe each segment by embeddings, by footage or by motion."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
-from lerobot_sieve.dataset.features import choose_camera
+from lerobot_sieve.dataset.features import choose_camera, colour_cameras
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.dataset.recipes import DescribedBy
 from lerobot_sieve.encoders.frame_values import describe_frames
 from lerobot_sieve.encoders.models import Model, find_model
 from lerobot_sieve.encoders.segments import Encoder, EncodingJob, SegmentFeatures, describe_footage, input_side
 from lerobot_sieve.selection.cutting.cuts import no_cuts
+from lerobot_sieve.selection.cutting.grippers import find_grippers
 from lerobot_sieve.selection.cutting.movement import Movement, cut_into_segments
 from lerobot_sieve.selection.embeddings import Embeddings, is_one_vector_each, read_embeddings
+from lerobot_sieve.selection.faults.screening.glances import Glances, glance_through
+from lerobot_sieve.selection.faults.screening.screen import Screening, Signals, screen
+from lerobot_sieve.selection.faults.screening.thumbnails import thumbnails
 from lerobot_sieve.selection.inspecting import Inspected, without_undecodable
+from lerobot_sieve.selection.joints.standardising import standardised
+from lerobot_sieve.selection.live_footage import BorrowedFeatures, live_camera, stand_ins
 from lerobot_sieve.selection.settings import SelectSettings
-from lerobot_sieve.selection.standardising import standardised
 from lerobot_sieve.selection.trimming.trim import Trimming, trimmed_as_asked
 from lerobot_sieve.support.cache import Cache, digest
 from lerobot_sieve.support.errors import SieveError
@@ -34,7 +39,9 @@ class Description:
 
     trimming: Trimming
     movement: Movement
+    screening: Screening
     features: Sequence[np.ndarray]  # For each episode, (segments, width).
+    end_looks: np.ndarray  # (episodes, 2, pixels): thumbnails of the first and last frames. There may be no pixels.
     camera: str | None  # The report's pictures come from it too.
     described_by: DescribedBy
 
@@ -45,69 +52,132 @@ class Description:
 
     def fingerprint(self) -> bytes:
         """Differs whenever anything that a ranker reads does."""
-        if isinstance(self.features, SegmentFeatures):
-            features = self.features.keys
-        else:
-            features = [vectors.tobytes() for vectors in self.features]
         movement = self.movement
-        arrays = (movement.starts, movement.positions, movement.commands, movement.flips, movement.segment_starts)
+        arrays = (movement.starts, movement.positions, movement.commands, movement.traces, movement.openings)
+        contents = [array.tobytes() for array in (*arrays, movement.segment_starts, self.end_looks)]
         tasks = [episode.task for episode in self.dataset.episodes]
-        return digest(*features, *(array.tobytes() for array in arrays), tasks)
+        known = (tasks, movement.fps, movement.grippers, self.screening.fingerprint())
+        return digest(*_identities(self.features), *contents, *known)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Features:
+    vectors: Sequence[np.ndarray]
+    described_by: DescribedBy
+    undecodable: Mapping[int, str] = field(default_factory=dict)  # What is wrong with those episodes, by index.
 
 
 def describe(
     inspected: Inspected, settings: SelectSettings, encoder: Encoder | None, embeddings: Embeddings | None
 ) -> Description:
     """Describe the competing episodes. With --skip_broken, those whose frames do not decode are left out."""
+
+    def without(undecodable: Mapping[int, str]) -> Description:
+        """The waits, the grippers and the scales were found with those episodes, so all is done again."""
+        return describe(without_undecodable(inspected, undecodable, settings), settings, encoder, embeddings)
+
+    glances, undecodable = _glances(inspected.competing, settings)
+    if undecodable:
+        return without(undecodable)
     trimming = trimmed_as_asked(inspected, settings)
     dataset = trimming.dataset
     motion = trimming.trimmed_motion(inspected.motion)
-    camera = choose_camera(dataset.features, settings.camera)
-    movement = cut_into_segments(motion, dataset.robot_type, settings.gripper)
+    grippers = find_grippers(motion, dataset.robot_type, settings.gripper)
+    on_one_scale = standardised(motion, inspected.tolerances)
+    movement = cut_into_segments(motion, on_one_scale, grippers, dataset.fps)
+
+    screening = Screening.skipped(len(dataset.episodes))
+    if settings.screens:
+        signals = Signals(
+            motion=motion, tolerances=inspected.tolerances, is_hand=grippers.is_hand(motion), glances=glances
+        )
+        screening = screen(trimming, signals, settings.cache_dir)
+    camera = live_camera(dataset, settings.camera, screening)
+
     if embeddings is not None:
-        return _by_embeddings(trimming, movement, camera, embeddings)
-    if camera is None:
-        return _by_motion(trimming, motion, movement)
-
-    side = input_side(dataset, camera, settings.encoder.image_size)
-    job = EncodingJob(encoder or find_model(settings.encoder.model), side, settings.device)
-    say(f"Camera: {camera}, at {side} px.")
-    features, undecodable = _encoded(dataset, movement, camera, job, settings)
-    if undecodable:
-        # The waits, the grippers and the scales were found with those episodes, so all is done again without them.
-        return describe(without_undecodable(inspected, undecodable, settings), settings, encoder, embeddings)
-    return Description(
-        trimming=trimming, movement=movement, features=features, camera=camera, described_by=_record_of(job, camera)
-    )
-
-
-def _by_embeddings(trimming: Trimming, movement: Movement, camera: str | None, embeddings: Embeddings) -> Description:
-    arrays = read_embeddings(trimming.whole, embeddings)
-    if is_one_vector_each(arrays):
-        movement = replace(movement, cuts=[no_cuts()] * len(arrays))
+        arrays = read_embeddings(trimming.whole, embeddings)
+        if is_one_vector_each(arrays):
+            movement = replace(movement, cuts=[no_cuts()] * len(arrays))
+        features = _by_embeddings(arrays, trimming, movement)
+    elif camera is None:
+        features = _by_motion(motion, on_one_scale, movement)
     else:
-        arrays = [take.kept(array) for take, array in zip(trimming.takes, arrays, strict=True)]
-    features = describe_frames(arrays, movement.cuts, EMBEDDINGS_PER_SEGMENT)
-    described_by = DescribedBy(embeddings=True)
+        side = input_side(dataset, camera, settings.encoder.image_size)
+        job = EncodingJob(encoder or find_model(settings.encoder.model), side, settings.device)
+        features = _by_footage(dataset, movement, camera, screening.dead_in.get(camera, []), job, settings)
+    if features.undecodable:
+        return without(features.undecodable)
     return Description(
-        trimming=trimming, movement=movement, features=features, camera=camera, described_by=described_by
+        trimming=trimming,
+        movement=movement,
+        screening=screening,
+        features=features.vectors,
+        end_looks=_end_looks(dataset, camera if camera in glances else None, settings),
+        camera=camera,
+        described_by=features.described_by,
     )
 
 
-def _by_motion(trimming: Trimming, motion: Motion, movement: Movement) -> Description:
+def _glances(dataset: Dataset, settings: SelectSettings) -> tuple[dict[str, list[Glances]], dict[int, str]]:
+    """Through each colour camera, unless told to use none. Also what is wrong with episodes that do not decode."""
+    glances = {}
+    undecodable: dict[int, str] = {}
+    if settings.screens and choose_camera(dataset.features, settings.camera):
+        for camera in colour_cameras(dataset.features):
+            glances[camera], problems = glance_through(dataset, camera, Cache(settings.cache_dir, "videos"))
+            undecodable |= problems
+    return glances, undecodable
+
+
+def _end_looks(dataset: Dataset, camera: str | None, settings: SelectSettings) -> np.ndarray:
+    if camera is not None:
+        rows_of = {episode.index: np.array([0, episode.length - 1]) for episode in dataset.episodes}
+        looks = thumbnails(dataset, camera, rows_of, Cache(settings.cache_dir, "videos"))
+        if all(len(pictures) for pictures in looks):
+            return np.stack(looks)
+    return np.zeros((len(dataset.episodes), 2, 0), np.uint8)
+
+
+def _identities(features: Sequence[np.ndarray]) -> list[bytes]:
+    if isinstance(features, BorrowedFeatures):
+        return [*_identities(features.live), features.lenders.tobytes()]
+    if isinstance(features, SegmentFeatures):
+        return features.keys
+    return [vectors.tobytes() for vectors in features]
+
+
+def _by_embeddings(arrays: list[np.ndarray], trimming: Trimming, movement: Movement) -> _Features:
+    if not is_one_vector_each(arrays):
+        arrays = [take.kept(array) for take, array in zip(trimming.takes, arrays, strict=True)]
+    vectors = describe_frames(arrays, movement.cuts, EMBEDDINGS_PER_SEGMENT)
+    return _Features(vectors=vectors, described_by=DescribedBy(embeddings=True))
+
+
+def _by_motion(motion: Motion, on_one_scale: np.ndarray, movement: Movement) -> _Features:
     if not motion.channels:
         raise SieveError("The dataset has no camera, state or action to go by. Use --method=random or shortest.")
     say("No camera: describing segments by state and action.")
-    features = describe_frames(motion.by_episode(standardised(motion.values)), movement.cuts)
-    described_by = DescribedBy(motion=True)
-    return Description(trimming=trimming, movement=movement, features=features, camera=None, described_by=described_by)
+    vectors = describe_frames(motion.by_episode(on_one_scale), movement.cuts)
+    return _Features(vectors=vectors, described_by=DescribedBy(motion=True))
+
+
+def _by_footage(
+    dataset: Dataset, movement: Movement, camera: str, dead: list[int], job: EncodingJob, settings: SelectSettings
+) -> _Features:
+    """`dead` are the positions of the episodes in which this camera is."""
+    say(f"Camera: {camera}, at {job.side} px.")
+    live, lenders = np.unique(stand_ins(dataset, dead), return_inverse=True)
+    cuts_by_index = {dataset.episodes[at].index: movement.cuts[at] for at in live}
+    vectors, undecodable = _encoded(dataset.only(cuts_by_index), cuts_by_index, camera, job, settings)
+    if dead:
+        vectors = BorrowedFeatures(vectors, lenders, movement.segment_counts)
+    return _Features(vectors=vectors, described_by=_record_of(job, camera), undecodable=undecodable)
 
 
 def _encoded(
-    dataset: Dataset, movement: Movement, camera: str, job: EncodingJob, settings: SelectSettings
+    dataset: Dataset, cuts_by_index: dict[int, np.ndarray], camera: str, job: EncodingJob, settings: SelectSettings
 ) -> tuple[Sequence[np.ndarray], dict[int, str]]:
     """The features of the episodes whose frames decode, and by index what is wrong with the others."""
-    cuts_by_index = {episode.index: cuts for episode, cuts in zip(dataset.episodes, movement.cuts, strict=True)}
     if isinstance(job.encoder, Model) or hasattr(job.encoder, "cache_key"):
         cache = Cache(settings.cache_dir, "features")
         return describe_footage(dataset, camera, cuts_by_index, job, cache, settings.engine)

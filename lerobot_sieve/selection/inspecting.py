@@ -6,6 +6,7 @@ From the Hub, a file is downloaded only when a step needs it, and `Selection.wri
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from lerobot_sieve.dataset.features import NUMERIC_DTYPES, choose_camera
 from lerobot_sieve.dataset.reading.inspection import ValueCheck, every_camera, whole_episodes
 from lerobot_sieve.dataset.reading.motion import Motion, non_finite_motion, read_motion
 from lerobot_sieve.selection.eligibility import Eligible
+from lerobot_sieve.selection.joints.tolerances import Tolerances, learn_tolerances
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.errors import SieveError, abridged
 
@@ -23,6 +25,10 @@ class Inspected:
     eligible: Eligible  # What is written comes from these. They are as listed if a held-out split is still on the Hub.
     competing: Dataset  # Those that are whole, with their rows and frames found.
     motion: Motion  # Of the competing episodes.
+
+    @cached_property
+    def tolerances(self) -> Tolerances:
+        return learn_tolerances(self.motion, self.competing.fps, self.competing.robot_type)
 
 
 def inspect_without_motion(eligible: Eligible, settings: SelectSettings) -> Eligible:
@@ -38,7 +44,7 @@ def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_f
 
     def cameras_of(dataset: Dataset) -> list[str]:
         camera = choose_camera(dataset.features, settings.camera)  # Refuses a wrong --camera before video is read.
-        if not _spares_downloads(dataset, settings):
+        if not _spares_downloads(dataset, settings) or (camera and settings.screens):
             return every_camera(dataset)
         return [camera] if camera and needs_footage else []
 

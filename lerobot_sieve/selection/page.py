@@ -13,8 +13,9 @@ from lerobot_sieve.dataset.recipes import SubsetRecipe
 from lerobot_sieve.report.page import render
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
-from lerobot_sieve.selection.reasons import unranked_reasons
+from lerobot_sieve.selection.reasons import reasons_of, unranked_reasons
 from lerobot_sieve.selection.reproduce import select_flags
+from lerobot_sieve.selection.verdicts import Assessment
 from lerobot_sieve.support.arrays import evenly, numbered
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.text import shell_command
@@ -57,6 +58,7 @@ def selection_page(decision: Decision, recipe: SubsetRecipe) -> str:
         from lerobot_sieve.selection.page_pictures import pictures
 
         data |= _structure(decision.ranking, decision.description.movement)
+        data |= _assessments(decision.assessments)
         data |= pictures(decision.ranking, decision.description, settings.cache_dir)
     return render("selection", decision.source.store.origin.name, data)
 
@@ -107,22 +109,37 @@ def _files_of(episode: Episode) -> list[str]:
 
 
 def _structure(ranking: Ranking, movement: "Movement") -> JsonObject:
-    """What sieve and paper found. Each distinct pattern and fault is listed once, and episodes give its number."""
+    """What sieve and paper found. Each distinct pattern is listed once, and episodes give its number."""
     starts = movement.segment_starts
     _, first_of_each_bucket = np.unique(ranking.buckets, return_index=True)
-    faults = ranking.fault_texts()
-    fault_numbers = {fault: number for number, fault in enumerate(sorted(set(faults)))}
     return {
         "bucket": ranking.buckets.tolist(),
         "patterns": [ranking.primitives[starts[at] : starts[at + 1]].tolist() for at in first_of_each_bucket],
-        "faults": list(fault_numbers),
-        "fault": [fault_numbers[fault] for fault in faults],
         "reliability": _reliability_in_percent(ranking),
         "standIns": _nearest_better(ranking),
         "map": _map(ranking),
         "kCurve": ranking.k_curve.round(3).tolist(),
         "grippers": movement.grippers,
     }
+
+
+def _assessments(assessments: list[Assessment]) -> JsonObject:
+    """Each episode's level, and the numbers of its reasons if it is kept and if it is dropped."""
+    if not assessments:
+        return {}
+    texts = [text for assessment in assessments for text in reasons_of(assessment)]
+    return {
+        "level": "".join(map(_level, assessments)),
+        "reasons": list(dict.fromkeys(texts)),
+        "reason": numbered(texts).reshape(-1, 2).tolist(),
+    }
+
+
+def _level(assessment: Assessment) -> str:
+    """The first letter of fault, odd, copy or sound."""
+    if assessment.verdict is not None:
+        return "f" if assessment.verdict.is_sure else "o"
+    return "s" if assessment.original is None else "c"
 
 
 def _reliability_in_percent(ranking: Ranking) -> list[int] | None:

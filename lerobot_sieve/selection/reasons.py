@@ -8,6 +8,7 @@ import numpy as np
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.ranking.nearest import nearest_kept
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE
+from lerobot_sieve.selection.verdicts import Assessment
 from lerobot_sieve.support.arrays import place_in_group
 
 
@@ -37,8 +38,10 @@ def _ranked_reasons(decision: Decision) -> dict[int, str]:
     indices = [episode.index for episode in decision.ranked.episodes]
     is_kept = (decision.ranking.ranks < decision.count).tolist()
     fixed = decision.ranking.fixed_reasons
-    if fixed is None:
-        texts = _by_fault_or_pattern(decision, is_kept)
+    if decision.assessments:
+        texts = _by_assessment(decision, is_kept)
+    elif fixed is None:
+        texts = _by_pattern(decision, is_kept)
     else:
         texts = [fixed.kept if kept else fixed.dropped for kept in is_kept]
     by_index = dict(zip(indices, texts, strict=True))
@@ -47,26 +50,42 @@ def _ranked_reasons(decision: Decision) -> dict[int, str]:
     return by_index
 
 
-def _by_fault_or_pattern(decision: Decision, is_kept: list[bool]) -> list[str]:
+def _by_assessment(decision: Decision, is_kept: list[bool]) -> list[str]:
+    texts = []
+    for assessment, kept, nearest in zip(decision.assessments, is_kept, _nearest_kept_words(decision), strict=True):
+        kept_text, dropped_text = reasons_of(assessment)
+        is_sound = assessment.verdict is None and assessment.original is None
+        texts.append(kept_text if kept else dropped_text + nearest * is_sound)
+    return texts
+
+
+def reasons_of(assessment: Assessment) -> tuple[str, str]:
+    """If it is kept, and if it is dropped."""
+    words = assessment.words
+    if assessment.verdict is not None and not assessment.verdict.is_sure:
+        return f"worth a look: it {words}", f"over budget, and worth a look: it {words}"
+    if assessment.verdict is not None or assessment.original is not None:
+        return f"kept to fill the budget, though it {words}", words
+    return words, "redundant, though sound" if assessment.is_redundant else "over budget, though sound"
+
+
+def _nearest_kept_words(decision: Decision) -> list[str]:
+    episodes = decision.ranked.episodes
+    nearest = nearest_kept(decision.ranking, decision.count).tolist()
+    return ["" if at == NO_EPISODE else f"; the nearest kept is {episodes[at].index}" for at in nearest]
+
+
+def _by_pattern(decision: Decision, is_kept: list[bool]) -> list[str]:
     ranking = decision.ranking
     buckets = ranking.buckets
     alike = np.bincount(buckets)[buckets]
     kept_alike = np.bincount(buckets, is_kept).astype(int)[buckets]
     earlier_alike = place_in_group(buckets, ranking.order)
-    nearest = nearest_kept(ranking, decision.count)
     texts = []
-    for at, fault in enumerate(ranking.fault_texts()):
-        if fault and is_kept[at]:
-            text = f"kept to fill the budget or its task's floor, though it {fault}"
-        elif fault:
-            text = fault
-        elif is_kept[at]:
-            text = _why_kept(earlier_alike[at] + 1, alike[at])
-        else:
-            text = _why_dropped(kept_alike[at])
-            if nearest[at] != NO_EPISODE:
-                text += f"; the nearest kept is {decision.ranked.episodes[nearest[at]].index}"
-        texts.append(text)
+    for at, nearest in enumerate(_nearest_kept_words(decision)):
+        texts.append(
+            _why_kept(earlier_alike[at] + 1, alike[at]) if is_kept[at] else _why_dropped(kept_alike[at]) + nearest
+        )
     return texts
 
 

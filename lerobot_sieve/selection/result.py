@@ -20,6 +20,7 @@ from lerobot_sieve.selection.decision import Decision, updated
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.table import selection_table
 from lerobot_sieve.support.atomic import check_apart, staged
+from lerobot_sieve.support.conversion import AUTO, Auto
 from lerobot_sieve.support.errors import suggesting_keywords, unknown_name
 
 LOCAL_REPO_ID = "local/dataset"
@@ -54,7 +55,11 @@ class Selection(Decision):
         pattern: The primitive of each of its segments.
         reason: Why it is kept or dropped, in words.
         nearest_kept: If it is dropped, the source's index of the kept episode most like it.
-        reliability: Only by "sieve". From 0 to 1, and below 0.5 if it has a fault.
+        verdict: "fault" for what "sieve" is sure of, and "odd" for what is only worth a look.
+        fault: The kind of that verdict, such as "regrasp".
+        fault_frames: Where it happens, as [start, end) of the source's frames.
+        copy_of: The source's index of the episode that it repeats.
+        reliability: Only by "sieve". From 0 to 1, and below 0.5 if it is odd or has a fault.
         novelty: Only by "sieve". From 0, for a copy of a more typical episode, toward 1.
         typicality: Only by "paper". Its cosine to the most typical episode with its pattern.
         """
@@ -64,6 +69,8 @@ class Selection(Decision):
     def recipe(self) -> SubsetRecipe:
         """The settings, the source, the grippers and what described the segments, as in meta/sieve/recipe.json."""
         settings = replace(_without_model_path(self.settings), trim=self.settings.trims)
+        if settings.is_auto:
+            settings = replace(settings, keep=AUTO)
         header = recipe_header("subset", settings, provenance(self.source))
         recipe = SubsetRecipe(**header)
         if self.description is not None:
@@ -73,12 +80,12 @@ class Selection(Decision):
 
     @suggesting_keywords
     def with_budget(
-        self, keep: float | None = None, *, keep_episodes: int | None = None, keep_frames: float | None = None
+        self, keep: float | Auto | None = None, *, keep_episodes: int | None = None, keep_frames: float | None = None
     ) -> "Selection":
         """Cut the same ranking elsewhere. Nothing is ranked again.
 
         Args:
-            keep: The fraction of the episodes to keep. Give at most one of the three budgets; with none, this is 0.5.
+            keep: The fraction of the episodes to keep, or "auto". Give at most one of the three budgets.
             keep_episodes: The number of episodes to keep.
             keep_frames: The fraction of the frames to keep.
 

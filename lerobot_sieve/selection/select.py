@@ -4,9 +4,9 @@ An episode is dropped at one of three steps of `select_from`:
 
 1. It is not eligible, because of --episodes or --exclude_episodes (eligibility.py).
 2. It is broken, and --skip_broken lets the run go on without it (inspecting.py).
-3. It ranks past the budget (budget.py). By default (ranking/sieve.py) an episode ranks low if it has a fault
-   (faults/reliability.py), is a near copy of another (ranking/novelty.py), or does only what better episodes already
-   do (ranking/exposure.py). It moves up again if its task or behaviour would be left with too few (ranking/floors.py).
+3. It ranks past the budget (budget.py). By default only faults (faults/) and copies do, which rank last. Under a
+   smaller budget (ranking/sieve.py) so does an episode that is odd, is much like another (ranking/novelty.py), or does
+   only what better ones do (ranking/exposure.py), unless its task would be left with too few (ranking/floors.py).
 
 `Decision.episodes` (decision.py) lists what is left, and reasons.py puts each outcome into words.
 Before they are ranked, episodes lose the waits at their ends (trimming/trim.py).
@@ -29,6 +29,7 @@ from lerobot_sieve.selection.result import Selection
 from lerobot_sieve.selection.settings import PaperSettings, SelectSettings
 from lerobot_sieve.selection.trimming.trim import Trimming, trimmed_as_asked
 from lerobot_sieve.support.cache import cache_folder
+from lerobot_sieve.support.conversion import Auto
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.settings import suggesting_groups
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 @suggesting_keywords
 def select(
     source: Source,
-    keep: float | None = None,
+    keep: float | Auto | None = None,
     *,
     keep_episodes: int | None = None,
     keep_frames: float | None = None,
@@ -71,7 +72,8 @@ def select(
 
     Args:
         source: A folder, a Hub id, a LeRobotDataset, or a datasets.Dataset with an episode column.
-        keep: The fraction of the episodes to keep. Give at most one of the three budgets; with none, this is 0.5.
+        keep: The fraction of the episodes to keep, or "auto" to drop only faults and copies. Give at most one of the
+            three budgets. With none, this is "auto", or 0.5 for a method other than "sieve".
         keep_episodes: The number of episodes to keep.
         keep_frames: The fraction of the frames to keep.
         method: How to rank the episodes: "sieve", "paper", "random" or "shortest". The last two load no model.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lerobot_sieve.encoders.settings import EncoderSettings
+from lerobot_sieve.support.conversion import AUTO, Auto
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, Settings, setting
 
@@ -12,7 +13,9 @@ from lerobot_sieve.support.settings import Running, Settings, setting
 class Budget(Settings):
     """How much to keep. At most one of these is set."""
 
-    keep: float | None = setting(None, "Fraction of the episodes to keep. With no budget given, 0.5.", within=(0, 1))
+    keep: float | Auto | None = setting(
+        None, "Fraction of the episodes to keep, or auto to drop only faults and copies. Unset, auto.", within=(0, 1)
+    )
     keep_episodes: int | None = setting(None, "Number of episodes to keep.", within=(0, 1e18))
     keep_frames: float | None = setting(None, "Fraction of the frames to keep.", within=(0, 1))
 
@@ -69,6 +72,19 @@ class SelectSettings(Running, Budget):
         super().__post_init__()
         if self.paper != PaperSettings() and self.method != "paper":
             raise SieveError("The --paper.* settings apply only with --method=paper.")
+        if self.keep == AUTO and not self.screens:
+            raise SieveError(f"--method={self.method} finds no faults, so --keep=auto needs --method=sieve.")
+
+    @property
+    def screens(self) -> bool:
+        """Whether faults and copies are looked for."""
+        return self.method == "sieve"
+
+    @property
+    def is_auto(self) -> bool:
+        """A method that finds no faults keeps half if it is given no budget."""
+        has_budget = self.keep_episodes is not None or self.keep_frames is not None or self.keep not in (None, AUTO)
+        return self.screens and not has_budget
 
     @property
     def trims(self) -> bool:

@@ -10,7 +10,7 @@ from lerobot_sieve.selection.ranking.nearest import nearest_kept
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE
 from lerobot_sieve.selection.reasons import reasons
 
-SEGMENT_LISTS = pa.list_(pa.int64())
+NUMBER_LISTS = pa.list_(pa.int64())
 
 
 def selection_table(decision: Decision) -> pa.Table:
@@ -37,6 +37,7 @@ def selection_table(decision: Decision) -> pa.Table:
         **_segment_columns(decision, positions),
         "reason": from_texts([reason_of[index] for index in indices]),
         "nearest_kept": with_nulls(from_numpy(np.array(ranked_indices)), nearest),
+        **_verdict_columns(decision, positions),
     }
     scores = {"reliability": ranking.reliability, "novelty": ranking.novelty, "typicality": ranking.typicality}
     for name, values in scores.items():
@@ -51,9 +52,31 @@ def _kept_frames(takes: list[Take], is_kept: np.ndarray) -> pa.Array:
     return in_lists(rows, from_lists(bounds))
 
 
+def _verdict_columns(decision: Decision, positions: np.ndarray) -> dict[str, pa.Array]:
+    verdicts = {at: one.verdict for at, one in enumerate(decision.assessments) if one.verdict is not None}
+    originals = {at: one.original for at, one in enumerate(decision.assessments) if one.original is not None}
+    levels = from_texts(["fault" if verdict.is_sure else "odd" for verdict in verdicts.values()])
+    kinds = from_texts([verdict.kind for verdict in verdicts.values()])
+    frames = [np.array([verdict.start, verdict.end]) for verdict in verdicts.values()]
+    verdict_places = _places_among(list(verdicts), positions)
+    return {
+        "verdict": with_nulls(levels, verdict_places),
+        "fault": with_nulls(kinds, verdict_places),
+        "fault_frames": with_nulls(from_lists(frames) if frames else pa.nulls(0, NUMBER_LISTS), verdict_places),
+        "copy_of": with_nulls(
+            from_numpy(np.array([*originals.values()], int)), _places_among(list(originals), positions)
+        ),
+    }
+
+
+def _places_among(listed: list[int], positions: np.ndarray) -> np.ndarray:
+    place_of = {position: place for place, position in enumerate(listed)}
+    return np.array([place_of.get(position, NO_EPISODE) for position in positions.tolist()])
+
+
 def _segment_columns(decision: Decision, positions: np.ndarray) -> dict[str, pa.Array]:
     if decision.description is None:
-        nulls = pa.nulls(len(positions), SEGMENT_LISTS)
+        nulls = pa.nulls(len(positions), NUMBER_LISTS)
         return {"cuts": nulls, "pattern": nulls}
     movement = decision.description.movement
     patterns = np.split(decision.ranking.primitives, movement.segment_starts[1:-1])

@@ -8,10 +8,13 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Real
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, Final, Literal, get_args, get_origin
 
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.text import one_line
+
+AUTO: Final = "auto"
+Auto = Literal["auto"]
 
 # How an error describes each type, and its example of a list of them.
 WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "one name", Path: "one path"}
@@ -42,13 +45,17 @@ def converted(value: object, kind: Any, flag: str) -> object:
     """
     if value is None and is_optional(kind):
         return None
+    takes_auto = Auto in get_args(kind)
+    if takes_auto and isinstance(value, str) and value.lower() == AUTO:
+        return AUTO
     kind = required_type(kind)
     if get_origin(kind) is list:
         return _to_list(value, get_args(kind)[0], flag)
     try:
         return CONVERTERS[kind](_plain(value))
     except CANNOT_CONVERT as error:
-        raise SieveError(f"{flag} takes {WANTED[kind]}, not {_shown(value)}.") from error
+        wanted = f"{WANTED[kind]} or {AUTO}" if takes_auto else WANTED[kind]
+        raise SieveError(f"{flag} takes {wanted}, not {_shown(value)}.") from error
 
 
 def _to_list(value: object, kind: type, flag: str) -> list[object]:

@@ -127,7 +127,7 @@ def _check_allowed(value: object, spec: Field, flag: str) -> None:
     if choices and value not in choices:
         raise unknown_name(flag, value, choices)
     within = spec.metadata.get("within")
-    if within:
+    if within and not isinstance(value, str):
         lowest, highest = within
         if not lowest <= value <= highest:
             raise SieveError(f"{flag} is {value}. Give a value from {lowest:g} to {highest:g}.")

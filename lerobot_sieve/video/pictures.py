@@ -27,6 +27,13 @@ def to_arrays(
         yield reformatter.reformat(frame, width, height, pixels).to_ndarray()
 
 
+def squeezed(frames: Iterable[av.VideoFrame], height: int, width: int) -> Iterator[np.ndarray]:
+    """The whole picture in RGB, with each new pixel the mean of those that it covers."""
+    reformatter = VideoReformatter()
+    for frame in frames:
+        yield reformatter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
+
+
 def image_frames(images: Iterable[bytes]) -> Iterator[av.VideoFrame]:
     for data in images:
         yield av.VideoFrame.from_ndarray(stored_pixels(data, "RGB"), format="rgb24")

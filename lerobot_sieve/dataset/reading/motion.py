@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow as pa
 from lerobot_sieve.dataset.columns import nulls_as_nan
 from lerobot_sieve.dataset.episodes import Dataset, Episode
 from lerobot_sieve.dataset.features import Channel, channels_of, motion_columns
+from lerobot_sieve.support.arrays import evenly
+from lerobot_sieve.support.cache import digest
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,25 @@ class Motion:
 
     def by_episode(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, self.starts[1:-1])
+
+    @cached_property
+    def first_alike(self) -> np.ndarray:
+        """(episodes,): the position of the first episode with the very same values, which may be its own."""
+        first_with: dict[bytes, int] = {}
+        return np.array([first_with.setdefault(key, at) for at, key in enumerate(self._digests)])
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return digest(self.channels, self.is_action.tobytes(), *self._digests)
+
+    def sampled(self, at_most: int) -> np.ndarray:
+        """The positions of some evenly spaced episodes. None repeats another, so copies sway no statistic."""
+        distinct = np.unique(self.first_alike) if self.channels else np.arange(len(self.starts) - 1)
+        return distinct[evenly(len(distinct), at_most)]
+
+    @cached_property
+    def _digests(self) -> list[bytes]:
+        return [digest(values.tobytes()) for values in self.by_episode(self.values)]
 
 
 def read_motion(dataset: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, Motion]:

@@ -50,6 +50,13 @@ def scores_for_repo(path: Path, repo_id: str) -> bytes:
     return _with_identity(table, {"repo_id": repo_id})
 
 
+def scored_episodes(table: pa.Table, source: Dataset) -> np.ndarray:
+    """The episode of each row of a score file. Raises SieveError if the file does not fit the dataset."""
+    keys = _keys_of(table)
+    _check_against_source(keys, source, _first_rows(source))
+    return keys.episodes
+
+
 def _renumbered(table: pa.Table, source: Dataset, takes: list[Take], repo_id: str) -> bytes:
     old = _keys_of(table)
     first_rows = _first_rows(source)

@@ -29,7 +29,9 @@ const patterns = data.patterns ?? [];
 const indexOf = (at) => data.index[at];
 const taskOf = (at) => data.tasks[data.task[at]];
 const patternOf = (at) => patterns[data.bucket[at]];
-const faultOf = (at) => (isDescribed ? data.faults[data.fault[at]] : "");
+const hasFault = (at) => data.level?.[at] === "f";
+const isOdd = (at) => data.level?.[at] === "o";
+const isSound = (at) => !data.level || data.level[at] === "s";
 
 function sum(positions, values) {
   return positions.reduce((soFar, at) => soFar + values[at], 0);
@@ -119,13 +121,11 @@ function reasonOf(at) {
   const isKept = cut.isKept[at];
   const fixed = FIXED_REASONS[data.method];
   if (fixed) return isKept ? fixed.kept : fixed.dropped;
-  const fault = faultOf(at);
-  if (fault && isKept) return `kept to fill the budget or its task's floor, though it ${fault}`;
-  if (fault) return fault;
-  if (isKept) return whyKept(at);
+  if (isKept) return data.reasons ? data.reasons[data.reason[at][0]] : whyKept(at);
+  const reason = data.reasons ? data.reasons[data.reason[at][1]] : whyDropped(at);
   const nearest = nearestKept(at);
-  if (nearest === undefined) return whyDropped(at);
-  return `${whyDropped(at)}; the nearest kept is ${indexOf(nearest)}`;
+  if (nearest === undefined || !isSound(at)) return reason;
+  return `${reason}; the nearest kept is ${indexOf(nearest)}`;
 }
 
 function whyKept(at) {
@@ -187,7 +187,7 @@ function showTaskBars(keptInTask) {
 }
 
 function showAttention(lostTasks) {
-  const faulty = everyone.filter(faultOf);
+  const faulty = everyone.filter(hasFault);
   const alarms = alarmsAbout(lostTasks, faulty).map((text) => make("li", { class: "bad" }, text));
   const remarks = remarksAbout(faulty).map((text) => make("li", { class: "" }, text));
   const items = [...alarms, ...remarks];
@@ -202,7 +202,7 @@ function alarmsAbout(lostTasks, faulty) {
 
   const keptWithFault = faulty.filter((at) => cut.isKept[at]).map(indexOf);
   if (keptWithFault.length) {
-    alarms.push(`Kept despite a fault: ${listed(keptWithFault)}. A smaller budget would drop most of them.`);
+    alarms.push(`Kept despite a fault: ${listed(keptWithFault)}. A smaller budget would drop them.`);
   }
 
   const broken = [];
@@ -219,6 +219,8 @@ function remarksAbout(faulty) {
   if (dropped.length) {
     remarks.push(`${plural(dropped.length, "episode")} dropped for a fault: ${listed(dropped)}.`);
   }
+  const odd = everyone.filter(isOdd).map(indexOf);
+  if (odd.length) remarks.push(`Odd, and worth a look: ${listed(odd)}.`);
   if (data.heldOut.length) {
     remarks.push(`Kept whole for testing or validation, and outside the budget: ${listed(data.heldOut)}.`);
   }
@@ -304,7 +306,7 @@ const mapDots = isDescribed ? dotsOnMap() : [];
 
 function dotColourName(at) {
   if (cut.isKept[at]) return "after";
-  return faultOf(at) ? "fault" : "before";
+  return hasFault(at) ? "fault" : "before";
 }
 
 function showMap() {
@@ -370,7 +372,7 @@ function primitiveUses() {
       if (!uses.has(primitive)) uses.set(primitive, { primitive, episodes: 0, sound: 0, example: at });
       const use = uses.get(primitive);
       use.episodes += 1;
-      if (!faultOf(at)) use.sound += 1;
+      if (!hasFault(at)) use.sound += 1;
     }
   }
   return [...uses.values()].sort((a, b) => b.episodes - a.episodes);
@@ -412,7 +414,7 @@ function showPrimitivesToRecord(uses) {
 
 function showTasksToRecord() {
   if (data.tasks.length < 2) return;
-  const soundInTask = countByTask(everyone.filter((at) => !faultOf(at)));
+  const soundInTask = countByTask(everyone.filter((at) => !hasFault(at)));
   const repeated = tasksBySize.filter((task) => inTask[task] > 1);
   const thinnestFirst = repeated.sort((a, b) => soundInTask[a] - soundInTask[b]);
   for (const task of thinnestFirst.slice(0, SHOWN_TO_RECORD)) {
@@ -458,7 +460,7 @@ function gripperCell(at) {
 }
 
 function reasonCell(at) {
-  const lines = [make("div", { class: faultOf(at) ? "bad" : "" }, reasonOf(at))];
+  const lines = [make("div", { class: hasFault(at) ? "bad" : "" }, reasonOf(at))];
   if (isDescribed) lines.push(make("span", { class: "quiet" }, spelled(patternOf(at))));
   return lines;
 }

@@ -17,8 +17,8 @@ def no_cuts() -> np.ndarray:
     return np.zeros(0, np.int64)
 
 
-def flips(trace: np.ndarray, swing: float) -> list[int]:
-    """The frames where a trace passes midway between open and closed, and stays there for HOLD_FRAMES.
+def flips(trace: np.ndarray, swing: float, hold_frames: int = HOLD_FRAMES) -> list[int]:
+    """The frames where a trace passes midway between open and closed, and stays there for `hold_frames`.
 
     Open and closed are the trace's own turning points, so no threshold has to suit every episode and object.
     """
@@ -30,7 +30,7 @@ def flips(trace: np.ndarray, swing: float) -> list[int]:
     for number, (frame, next_frame) in enumerate(pairwise([*crossings, len(trace)])):
         # Crossings alternate, so the one after a crossing that did not hold only returns to the held state.
         leaves_held_state = number % 2 == len(held) % 2
-        if leaves_held_state and next_frame - frame >= HOLD_FRAMES:
+        if leaves_held_state and next_frame - frame >= hold_frames:
             held.append(frame)
     return held
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lerobot_sieve.dataset.features import Channel
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.hands.naming import Hand, asked_hand, named_hands
@@ -15,6 +17,11 @@ from lerobot_sieve.support.errors import SieveError
 class FoundGrippers:
     grippers: list[Gripper]  # Those to cut by.
     hands: list[Hand]  # Every hand that was recognised, idle or not, in the action or the state.
+
+    def is_hand(self, motion: Motion) -> np.ndarray:
+        """(channels,)"""
+        in_a_hand = {channel for hand in self.hands for channel in hand.channels}
+        return np.array([channel in in_a_hand for channel in motion.channels], bool)
 
 
 def find_grippers(motion: Motion, robot_type: str | None, asked: list[str] | None) -> FoundGrippers:

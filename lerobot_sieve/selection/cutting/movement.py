@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lerobot_sieve.dataset.features import Channel
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.selection.cutting.cuts import flips, merged, pauses
-from lerobot_sieve.selection.cutting.grippers import find_grippers
+from lerobot_sieve.selection.cutting.grippers import FoundGrippers
+from lerobot_sieve.selection.cutting.openings import measured_opening
 from lerobot_sieve.selection.cutting.traces import Gripper
-from lerobot_sieve.selection.standardising import standardised
 from lerobot_sieve.support.progress import say
 
 
@@ -18,13 +17,17 @@ from lerobot_sieve.support.progress import say
 class Movement:
     """Arrays of frames hold all episodes end to end."""
 
+    fps: float
     starts: np.ndarray  # (episodes + 1,): each episode's first frame, and then the end of the last.
     positions: np.ndarray  # (frames, width): the arms' state, standardised. Their actions, if they have no state.
     commands: np.ndarray  # (frames, width): the arms' actions, standardised. Their state, if they have no actions.
-    traces: np.ndarray  # (frames, grippers): each gripper's opening.
+    traces: np.ndarray  # (frames, grippers): each gripper's opening as it is commanded, in swings.
+    openings: np.ndarray  # (frames, grippers): the same as it is measured.
     grippers: list[str]  # Their names.
     cuts: list[np.ndarray]  # For each episode, the frames at which its second and later segments start.
-    flips: np.ndarray  # (episodes,): of all grippers together.
+
+    def frames_of(self, episode: int) -> slice:
+        return slice(self.starts[episode], self.starts[episode + 1])
 
     @cached_property
     def segment_counts(self) -> np.ndarray:
@@ -37,40 +40,43 @@ class Movement:
         return np.append(0, np.cumsum(self.segment_counts))
 
 
-def cut_into_segments(motion: Motion, robot_type: str | None, asked_grippers: list[str] | None) -> Movement:
-    found = find_grippers(motion, robot_type, asked_grippers)
-    hand_channels: set[Channel] = set()
-    for hand in found.hands:
-        hand_channels.update(hand.channels)
-    is_arm = np.array([channel not in hand_channels for channel in motion.channels], bool)
+def cut_into_segments(motion: Motion, standardised: np.ndarray, found: FoundGrippers, fps: float) -> Movement:
+    """`standardised` are the motion's values, on one scale."""
+    is_arm = ~found.is_hand(motion)
     is_arm_state = is_arm & ~motion.is_action
     is_arm_action = is_arm & motion.is_action
     if is_arm_state.any() and is_arm_action.any():
-        positions = standardised(motion.values[:, is_arm_state])
-        commands = standardised(motion.values[:, is_arm_action])
+        positions = standardised[:, is_arm_state]
+        commands = standardised[:, is_arm_action]
     else:
-        positions = commands = standardised(motion.values[:, is_arm])
+        positions = commands = standardised[:, is_arm]
 
     names = [str(gripper.hand) for gripper in found.grippers]
     if found.grippers:
         say(f"Cutting where these flip: {', '.join(names)}.")
         cuts = _cuts_at_flips(found.grippers, motion)
-        flip_counts = np.array([len(episode_cuts) for episode_cuts in cuts])
-        traces = np.column_stack([gripper.trace for gripper in found.grippers])
     else:
         say("No gripper moves: cutting at pauses in the motion.")
         cuts = [pauses(episode) for episode in motion.by_episode(positions)]
-        flip_counts = np.zeros(len(cuts), np.int64)
-        traces = np.zeros((len(positions), 0), np.float32)
+    openings = [measured_opening(gripper, found.hands, motion) for gripper in found.grippers]
     return Movement(
+        fps=fps,
         starts=motion.starts,
         positions=positions,
         commands=commands,
-        traces=traces,
+        traces=_in_swings(found.grippers, len(positions)),
+        openings=_in_swings(openings, len(positions)),
         grippers=names,
         cuts=cuts,
-        flips=flip_counts,
     )
+
+
+def _in_swings(grippers: list[Gripper], frames: int) -> np.ndarray:
+    traces = np.zeros((frames, len(grippers)), np.float32)
+    for number, gripper in enumerate(grippers):
+        if gripper.swing:
+            traces[:, number] = gripper.trace / gripper.swing
+    return traces
 
 
 def _cuts_at_flips(grippers: list[Gripper], motion: Motion) -> list[np.ndarray]:

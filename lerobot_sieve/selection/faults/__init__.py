@@ -1,5 +1,7 @@
-"""Find the episodes that went wrong. Start reading at reliability.py.
+"""Find the episodes that went wrong.
 
-The thresholds in this package were set by hand as the method was developed on the development split of
-benchmarks/closed_loop, unless a comment gives another source. No sweep over them is recorded.
+screening/ finds the faults that need no peers. reliability.py then compares the other episodes with their peers.
+
+Unless a comment gives another source, the thresholds in this package were set by hand on the development pools of the
+benchmarks and on eight public datasets, both as they are and with faults planted in them.
 """

@@ -1,6 +1,5 @@
-"""What a fault check is. The checks themselves are in checks/."""
+"""What a check against peers is. The checks themselves are in checks/."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,9 +11,14 @@ from lerobot_sieve.selection.faults.comparison import Comparison
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    spreads: np.ndarray  # (episodes,): how much worse each is than its peers, or zero.
-    wording: Callable[[int], str]  # The fault of the episode at a position. It must read well after "though it".
-    decisive_spreads: float = math.inf  # From here on this fault is the one named, even if another is larger.
+    """Each array has an entry for each episode."""
+
+    kind: str
+    spreads: np.ndarray  # How much worse it is than its peers, or zero.
+    is_sure: np.ndarray | bool = False  # Whether this alone makes a fault.
+    frames: np.ndarray  # (episodes, 2): the start and the end of where it shows.
+    wording: Callable[[int], str]  # Of the episode at a position. It must read well after "it".
+    means_failure: bool = False  # Then a label of success overrules it.
 
 
 class FaultCheck(Protocol):

@@ -9,6 +9,9 @@ from lerobot_sieve.selection.faults.path_gaps import PathGaps, path_gaps
 from lerobot_sieve.selection.faults.summary import MovementSummary
 
 DEVIATIONS_PER_MEDIAN = 1.48  # A normal distribution's standard deviation, over its median absolute deviation.
+MIN_ENDING_SPREAD = 0.01  # A share of how far the peers travel. Set by hand.
+MIN_LOOK_SPREAD = 0.12  # Of the log of the ratio. Set by hand.
+LOOK_NEIGHBOUR = 2  # Counting from 0.
 RATIO_PADDING = 0.02  # Of the mean. It keeps the ratio of two values near zero close to 1. Set by hand.
 
 
@@ -23,15 +26,33 @@ class Comparison:
 
     @cached_property
     def path_gaps(self) -> PathGaps:
-        return path_gaps(self.summary, self.peers)
+        return path_gaps(self.summary.paths, self.peers)
 
     @cached_property
     def travel_ratio(self) -> np.ndarray:
-        return self.ratio_to_peers(self.summary.travel)
+        return self.ratio_to_peers(self.summary.paths.travel)
 
     @cached_property
     def length_ratio(self) -> np.ndarray:
         return self.ratio_to_peers(self.summary.lengths)
+
+    @cached_property
+    def ending_spreads(self) -> np.ndarray:
+        """How much further than its peers each episode ends from the best blend of their paths."""
+        gaps = self.path_gaps.at_the_end
+        return self.in_spreads(self.excess_over_peers(gaps.to_blend), MIN_ENDING_SPREAD + gaps.allowance)
+
+    @cached_property
+    def last_look_spreads(self) -> np.ndarray:
+        """How much rarer each episode's last picture is than its peers' are, beyond how much rarer its first one is."""
+        first, last = (self._rarity(gaps) for gaps in (self.summary.first_look_gaps, self.summary.last_look_gaps))
+        return self.in_spreads(last - first.clip(min=0), MIN_LOOK_SPREAD)
+
+    def _rarity(self, gaps: np.ndarray) -> np.ndarray:
+        """By the gap to a sound episode that is nearly the nearest, so that two alike faults do not hide each other."""
+        to_sound = np.sort(gaps[:, self.is_sound], axis=1)
+        place = np.minimum(LOOK_NEIGHBOUR + self.is_sound, to_sound.shape[1] - 1)  # A sound one is nearest itself.
+        return np.log(self.ratio_to_peers(to_sound[np.arange(len(gaps)), place]))
 
     @property
     def rare_start_leeway(self) -> np.ndarray:

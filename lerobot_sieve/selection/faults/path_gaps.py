@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lerobot_sieve.selection.faults.summary import MovementSummary
+from lerobot_sieve.selection.paths import Paths
 
 # Both were set by hand.
 RIDGE = 0.003  # Of the median squared offset.
@@ -39,14 +39,14 @@ class Gaps:
 class PathGaps:
     on_the_way: Gaps  # The mean over the path's points.
     at_the_end: Gaps
+    widest_frames: np.ndarray  # (episodes,): where the gap to the blend is widest.
 
 
-def path_gaps(summary: MovementSummary, peers: np.ndarray) -> PathGaps:
-    paths = summary.paths
-    offsets = (paths[peers] - paths[:, None]).astype(float)  # (episodes, peers, points, width)
+def path_gaps(paths: Paths, peers: np.ndarray) -> PathGaps:
+    offsets = (paths.points[peers] - paths.points[:, None]).astype(float)  # (episodes, peers, points, width)
     to_blend = np.linalg.norm(_best_blend(offsets), axis=2)  # (episodes, points)
     to_each_peer = np.linalg.norm(offsets, axis=3)  # (episodes, peers, points)
-    usual_travel = np.median(summary.travel[peers], axis=1) + 1e-9
+    usual_travel = np.median(paths.travel[peers], axis=1) + 1e-9
     on_the_way = Gaps(
         to_blend=to_blend.mean(1) / usual_travel,
         to_nearest_peer=to_each_peer.mean(2).min(1) / usual_travel,
@@ -55,7 +55,8 @@ def path_gaps(summary: MovementSummary, peers: np.ndarray) -> PathGaps:
         to_blend=to_blend[:, -1] / usual_travel,
         to_nearest_peer=to_each_peer[..., -1].min(1) / usual_travel,
     )
-    return PathGaps(on_the_way=on_the_way, at_the_end=at_the_end)
+    widest_frames = paths.frames[np.arange(len(peers)), to_blend.argmax(axis=1)]
+    return PathGaps(on_the_way=on_the_way, at_the_end=at_the_end, widest_frames=widest_frames)
 
 
 def _best_blend(offsets: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lerobot_sieve.selection.faults.summary import MovementSummary, summarise
-from lerobot_sieve.selection.ranking.geometry import main_directions
+from lerobot_sieve.selection.cutting.movement import Movement
+from lerobot_sieve.selection.faults.screening.screen import Screening
+from lerobot_sieve.selection.geometry import main_directions
+from lerobot_sieve.selection.paths import Paths, paths_of
 from lerobot_sieve.selection.ranking.nearest import nearest_better
 from lerobot_sieve.selection.ranking.neighbourhoods import neighbourhoods_of
 from lerobot_sieve.selection.ranking.ranker import Candidates
@@ -21,46 +23,56 @@ LOOK_WIDTH = 32  # How many of a segment's principal components count toward its
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     segments: Segments
-    summary: MovementSummary
+    movement: Movement
+    paths: Paths
+    screening: Screening
+    end_looks: np.ndarray  # See Description.
+    models: np.ndarray  # The episodes that passed screening, from which all is learnt. If none did, all of them.
     tasks: np.ndarray  # (episodes,)
     looks: np.ndarray  # (episodes, width): the first and last segments, so that the number of cuts does not show.
     points: np.ndarray  # (episodes, width): the look and the path together, with equal weight.
-    neighbourhoods: list[np.ndarray]  # The episodes of each.
+    neighbourhoods: list[np.ndarray]  # The episodes of each. Together they are the models.
 
 
-def rank_on_evidence(candidates: Candidates, method: Callable[[Evidence], Ranking]) -> Ranking:
-    assert candidates.description is not None
-    movement = candidates.description.movement
+def rank_on_evidence(candidates: Candidates, method: Callable[[Evidence], Ranking]) -> tuple[Ranking, Evidence]:
     say(f"Ranking {len(candidates.dataset.episodes)} episodes.")
     with single_threaded_algebra():
-        segments = reduced_segments(candidates.description.features, movement.segment_starts)
-        summary = summarise(
-            positions=movement.positions, commands=movement.commands, starts=movement.starts, flips=movement.flips
-        )
-        evidence = _evidence(segments, summary, candidates.tasks)
+        evidence = _evidence(candidates)
         ranking = method(evidence)
         ranking = replace(ranking, order=moved_to_front(ranking.order, candidates.pinned))
-        return replace(
+        ranking = replace(
             ranking,
             map_points=evidence.points @ main_directions(evidence.points, 2),
             nearest_better=nearest_better(evidence.neighbourhoods, evidence.points, ranking.ranks),
         )
+    return ranking, evidence
 
 
-def _evidence(segments: Segments, summary: MovementSummary, tasks: np.ndarray) -> Evidence:
+def _evidence(candidates: Candidates) -> Evidence:
+    description = candidates.description
+    assert description is not None
+    movement = description.movement
+    has_passed = description.screening.has_passed
+    models = np.flatnonzero(has_passed if has_passed.any() else ~has_passed)
+    segments = reduced_segments(description.features, movement.segment_starts, models)
+    paths = paths_of(movement, models)
     main_components = segments.vectors[:, :LOOK_WIDTH]
     looks = np.hstack([main_components[segments.firsts], main_components[segments.lasts]])
-    points = np.hstack([_with_unit_spread(looks), _with_unit_spread(summary.flat_paths)])
+    points = np.hstack([_with_unit_spread(looks, models), _with_unit_spread(paths.flat, models)])
     return Evidence(
         segments=segments,
-        summary=summary,
-        tasks=tasks,
+        movement=movement,
+        paths=paths,
+        screening=description.screening,
+        end_looks=description.end_looks,
+        models=models,
+        tasks=candidates.tasks,
         looks=looks,
         points=points,
-        neighbourhoods=neighbourhoods_of(tasks, points),
+        neighbourhoods=[models[members] for members in neighbourhoods_of(candidates.tasks[models], points[models])],
     )
 
 
-def _with_unit_spread(points: np.ndarray) -> np.ndarray:
-    spread = np.sqrt(points.var(0).sum())
+def _with_unit_spread(points: np.ndarray, models: np.ndarray) -> np.ndarray:
+    spread = np.sqrt(points[models].var(0).sum())
     return points / (spread or 1)

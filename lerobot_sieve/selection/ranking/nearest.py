@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lerobot_sieve.selection.ranking.geometry import pairwise_distances
+from lerobot_sieve.selection.geometry import pairwise_distances
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
 
 MAX_NEAREST = 12  # In a random order of n episodes a row needs about ln(n) entries, which is 6 for 600.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lerobot_sieve.selection.ranking.geometry import main_directions
+from lerobot_sieve.selection.geometry import main_directions
 from lerobot_sieve.selection.ranking.groups import sizeable
 from lerobot_sieve.support.arrays import members_of
 

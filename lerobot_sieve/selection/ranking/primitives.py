@@ -16,6 +16,8 @@ SAMPLED_SHARE = 0.1  # Of the episodes, to choose K on. The paper's.
 # The paper is silent on these. They were chosen by hand, to suit small datasets and to bound the time on large ones.
 MAX_K = 256
 MIN_SEGMENTS_PER_PRIMITIVE = 4  # On average.
+MIN_EPISODES_PER_PRIMITIVE = 3  # In the default method. With more primitives, every episode has a pattern of its own.
+MIN_CAPPED_K = 4
 MIN_SAMPLED_EPISODES = 100
 MAX_SAMPLED_EPISODES = 10_000
 KMEANS_PASSES = 30
@@ -32,17 +34,20 @@ def kmeans_primitives(segments: Segments, seed: int) -> Primitives:
     """As published: Mini-Batch K-Means, with K chosen on a random tenth of the episodes."""
     rows = segments.rows_of(_random_episodes(len(segments.counts), seed))
     sample = segments.vectors[rows]
-    ks = _ks_to_try(sample)
+    ks = _ks_to_try(sample, MAX_K)
     scores = [reuse_score(_kmeans(sample, k, seed), segments.owners[rows]) for k in ks]
     labels = _kmeans(segments.vectors, ks[np.argmax(scores)], seed)
     return Primitives(labels=_renumbered(labels), k_curve=np.column_stack([ks, scores]))
 
 
-def ward_primitives(segments: Segments) -> Primitives:
-    """The same choice among the levels of one Ward tree. That minimises what k-means does, with no random start."""
-    rows = segments.rows_of(episodes_holding(SEGMENTS_IN_TREE, segments.starts))
+def ward_primitives(segments: Segments, models: np.ndarray) -> Primitives:
+    """The same choice among the levels of one Ward tree. That minimises what k-means does, with no random start.
+
+    The tree is grown from the episodes of `models`.
+    """
+    rows = segments.rows_of(episodes_holding(SEGMENTS_IN_TREE, segments.starts, models))
     sample = segments.vectors[rows]
-    ks = _ks_to_try(sample)
+    ks = _ks_to_try(sample, max(MIN_CAPPED_K, len(models) // MIN_EPISODES_PER_PRIMITIVE))
     if ks[-1] < 2:  # All segments are alike.
         return Primitives(labels=np.zeros(len(segments.vectors), np.int64), k_curve=np.array([[1.0, 0.0]]))
     tree = hierarchy.ward(sample)
@@ -60,10 +65,10 @@ def _random_episodes(count: int, seed: int) -> np.ndarray:
     return np.sort(drawn)
 
 
-def _ks_to_try(vectors: np.ndarray) -> np.ndarray:
+def _ks_to_try(vectors: np.ndarray, at_most: int) -> np.ndarray:
     distinct_count = len(np.unique(vectors[:, 0]))
     most_worth_trying = max(2, len(vectors) // MIN_SEGMENTS_PER_PRIMITIVE)
-    largest = min(MAX_K, distinct_count, most_worth_trying)
+    largest = min(MAX_K, at_most, distinct_count, most_worth_trying)
     smallest = min(2, largest)
     return np.unique(np.linspace(smallest, largest, TRIED_KS).round().astype(int))
 

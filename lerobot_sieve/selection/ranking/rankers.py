@@ -32,9 +32,10 @@ class SieveRanker:
 
     def rank(self, candidates: Candidates) -> Ranking:
         from lerobot_sieve.selection.ranking.evidence import rank_on_evidence
+        from lerobot_sieve.selection.ranking.likeness import with_likeness
         from lerobot_sieve.selection.ranking.sieve import rank_by_sieve
 
-        return rank_on_evidence(candidates, rank_by_sieve)
+        return with_likeness(*rank_on_evidence(candidates, rank_by_sieve))
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class PaperRanker:
         from lerobot_sieve.selection.ranking.evidence import rank_on_evidence
         from lerobot_sieve.selection.ranking.paper import rank_as_published
 
-        return rank_on_evidence(
+        ranking, _ = rank_on_evidence(
             candidates, lambda evidence: rank_as_published(evidence.segments, self.settings, self.seed)
         )
+        return ranking

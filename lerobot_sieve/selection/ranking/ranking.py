@@ -1,9 +1,13 @@
 """What a ranker decides, for every budget at once."""
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
 import numpy as np
+
+from lerobot_sieve.selection.faults.verdict import Verdict
 
 NO_EPISODE = -1
 
@@ -39,7 +43,13 @@ class Ranking:
     # From sieve. Each is (episodes,).
     reliability: np.ndarray | None = None
     novelty: np.ndarray | None = None
-    faults: np.ndarray | None = None  # In words, or empty. They are bytes, which take a quarter of the room of text.
+    originals: np.ndarray = field(default_factory=_empty)  # The episode that each is a copy of, or else itself.
+    gaps: np.ndarray = field(default_factory=_empty)  # To the nearest better episode; see likeness.py.
+    parting_frames: np.ndarray = field(default_factory=_empty)  # Where its path is furthest from that one's.
+
+    # From sieve too.
+    stored_verdicts: np.ndarray = field(default_factory=_empty)  # See `stored`.
+    smaller_count: np.ndarray = field(default_factory=_empty)  # One number: a budget that should do, or else 0.
 
     # From paper.
     typicality: np.ndarray | None = None  # (episodes,)
@@ -49,11 +59,28 @@ class Ranking:
         """(episodes,): each episode's place in the order, from 0."""
         return np.argsort(self.order)
 
-    def fault_texts(self) -> list[str]:
-        """Each episode's fault, or ""."""
-        if self.faults is None:
-            return [""] * len(self.order)
-        return [fault.decode() for fault in self.faults.tolist()]
+    @property
+    def is_judged(self) -> bool:
+        return self.reliability is not None
+
+    def verdicts(self) -> list[Verdict | None]:
+        """For each episode."""
+        by_position = json.loads(self.stored_verdicts.tobytes() or b"{}")
+        found: list[Verdict | None] = [None] * len(self.order)
+        for at, fields in by_position.items():
+            found[int(at)] = Verdict(**fields)
+        return found
+
+    @cached_property
+    def is_worthy(self) -> np.ndarray:
+        """(episodes,): whether it has no fault and is no copy. Such episodes rank before all others but the pinned."""
+        has_fault = np.array([verdict is not None and verdict.is_sure for verdict in self.verdicts()])
+        return ~has_fault & (self.originals == np.arange(len(self.order)))
+
+
+def stored(verdicts: Mapping[int, Verdict]) -> np.ndarray:
+    """A ranking holds only arrays, so verdicts are kept as the bytes of their JSON, by position."""
+    return np.frombuffer(json.dumps(verdicts, default=asdict, sort_keys=True).encode(), np.uint8)
 
 
 def moved_to_front(order: np.ndarray, episodes: np.ndarray) -> np.ndarray:

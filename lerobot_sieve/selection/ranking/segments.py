@@ -43,11 +43,15 @@ class Segments:
         return runs(self.starts[episodes], self.counts[episodes])
 
 
-def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray) -> Segments:
-    """Project each episode's (segments, width) features. They are read a batch at a time, so they may lie on disk."""
+def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray, models: np.ndarray) -> Segments:
+    """Project each episode's (segments, width) features. They are read a batch at a time, so they may lie on disk.
+
+    The projection is fitted on the episodes of `models`.
+    """
     episode_count = len(starts) - 1
     segment_count = starts[-1]
-    sample = np.concatenate([features[at] for at in episodes_holding(FITTED_SEGMENTS, starts)], dtype=np.float32)
+    fitted = episodes_holding(FITTED_SEGMENTS, starts, models)
+    sample = np.concatenate([features[at] for at in fitted], dtype=np.float32)
     if not np.ptp(sample, axis=0).any():  # All are alike, so PCA has no direction to find.
         return Segments(vectors=np.zeros((segment_count, 1), np.float32), starts=starts)
 
@@ -61,8 +65,7 @@ def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray) -> Segm
     return Segments(vectors=vectors, starts=starts)
 
 
-def episodes_holding(segment_count: int, starts: np.ndarray) -> np.ndarray:
-    """Evenly spaced episodes that hold about this many segments, or all of them if they hold fewer."""
-    episode_count = len(starts) - 1
-    wanted = segment_count * episode_count // starts[-1]
-    return evenly(episode_count, max(1, wanted))
+def episodes_holding(segment_count: int, starts: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Evenly spaced episodes of these that hold about this many segments, or all of them if they hold fewer."""
+    wanted = segment_count * len(among) // np.diff(starts)[among].sum()
+    return among[evenly(len(among), max(1, wanted))]

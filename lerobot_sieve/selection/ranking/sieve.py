@@ -3,87 +3,112 @@
 Episodes are picked by the paper's gain in exposure (exposure.py), with four changes:
   - an episode's exposure is shared out over its distinct primitives and transitions, so repeating itself adds nothing;
   - its gain is scaled by its worth, (reliability * novelty) ^ 2;
-  - the episodes with a fault come after all the others;
-  - each sizeable task and behaviour has a floor, which can move any episode up.
+  - odd episodes come after the sound ones, and each sizeable task and behaviour has a floor, which can move both up;
+  - copies come after all those, and episodes with a fault come last.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
+from lerobot_sieve.selection.faults.checks.shaking import SHAKING
 from lerobot_sieve.selection.faults.peers import PEERS
 from lerobot_sieve.selection.faults.reliability import SOUND, judge
+from lerobot_sieve.selection.faults.summary import summarise
+from lerobot_sieve.selection.faults.verdict import Verdict
+from lerobot_sieve.selection.geometry import pairwise_distances
 from lerobot_sieve.selection.ranking.evidence import Evidence
 from lerobot_sieve.selection.ranking.exposure import allocate
 from lerobot_sieve.selection.ranking.floors import with_floors
-from lerobot_sieve.selection.ranking.geometry import pairwise_distances
 from lerobot_sieve.selection.ranking.groups import NO_GROUP
 from lerobot_sieve.selection.ranking.novelty import novelty_of
 from lerobot_sieve.selection.ranking.patterns import Occurrences, buckets_of, occurrences_of
 from lerobot_sieve.selection.ranking.primitives import ward_primitives
-from lerobot_sieve.selection.ranking.ranking import Ranking, moved_to_front
+from lerobot_sieve.selection.ranking.ranking import Ranking, moved_to_front, stored
 
 # The camera tells one scene from another, and the robot's path tells one start from another within a scene. So peers
 # are found mostly by look, and novelty mostly by path. All were set by hand.
 PATH_WEIGHT_FOR_PEERS = 0.25
 LOOK_WEIGHT_FOR_NOVELTY = 0.5
-NOVELTY_PADDING = 1e-3  # Leaves exact copies some worth, so that they too have an order.
+NOVELTY_PADDING = 1e-3  # Leaves copies some worth, so that they too have an order.
+SCREENED_RELIABILITY = 1e-12  # Of an episode with a fault that needs no peers. It is less than any other.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """Each is (episodes,), as the fields of Ranking with the same names."""
-
-    reliability: np.ndarray
-    novelty: np.ndarray
-    faults: np.ndarray
+    reliability: np.ndarray  # (episodes,)
+    novelty: np.ndarray  # (episodes,)
+    verdicts: dict[int, Verdict]  # By position.
 
 
 def rank_by_sieve(evidence: Evidence) -> Ranking:
     segments = evidence.segments
     scores = _scores(evidence)
-    primitives = ward_primitives(segments)
+    primitives = ward_primitives(segments, evidence.models)
 
     worth = (scores.reliability * (scores.novelty + NOVELTY_PADDING)) ** 2
     order = _by_gain_in_exposure(occurrences_of(primitives.labels, segments), worth)
 
-    is_sound = scores.reliability >= SOUND
-    order = moved_to_front(order, np.flatnonzero(is_sound))
-
-    # A behaviour is the sound episodes that start with the same primitive.
-    behaviours = np.where(is_sound, primitives.labels[segments.firsts], NO_GROUP)
-    order = with_floors(order, behaviours=behaviours, tasks=evidence.tasks)
-    return Ranking(
+    ranking = Ranking(
         order=order,
         primitives=primitives.labels,
         buckets=buckets_of(primitives.labels, segments),
         k_curve=primitives.k_curve,
         reliability=scores.reliability,
         novelty=scores.novelty,
-        faults=scores.faults,
+        originals=evidence.screening.originals,
+        stored_verdicts=stored(scores.verdicts),
     )
+    return replace(ranking, order=_in_tiers(ranking, scores, evidence))
+
+
+def _in_tiers(ranking: Ranking, scores: Scores, evidence: Evidence) -> np.ndarray:
+    is_sound = scores.reliability >= SOUND
+    order = moved_to_front(ranking.order, np.flatnonzero(is_sound))
+    worthy = order[ranking.is_worthy[order]]
+    others = order[~ranking.is_worthy[order]]
+    if not len(worthy):
+        return others
+    # A behaviour is the sound episodes that start with the same primitive.
+    behaviours = np.where(is_sound, ranking.primitives[evidence.segments.firsts], NO_GROUP)
+    floored = with_floors(np.arange(len(worthy)), behaviours=behaviours[worthy], tasks=evidence.tasks[worthy])
+    return np.concatenate([worthy[floored], others])
 
 
 def _scores(evidence: Evidence) -> Scores:
-    """Score each episode within its own neighbourhood."""
+    """Score each episode within its own neighbourhood. A copy gets the verdict and the reliability of its original."""
+    screening = evidence.screening
     count = len(evidence.tasks)
+    has_succeeded = np.isin(np.arange(count), list(screening.successes))
     reliability = np.ones(count)
-    novelty = np.ones(count)
-    faults = np.full(count, "", object)
+    novelty = np.zeros(count)
+    verdicts: dict[int, Verdict] = {}
     for members in evidence.neighbourhoods:
-        summary = evidence.summary.only(members)
+        summary = summarise(evidence.movement, evidence.paths, evidence.end_looks, members)
         look_distances = _distances_in_peer_units(evidence.looks[members])
-        path_distances = _distances_in_peer_units(summary.flat_paths)
+        path_distances = _distances_in_peer_units(summary.paths.flat)
 
         distances_for_peers = np.hypot(look_distances, PATH_WEIGHT_FOR_PEERS * path_distances)
-        judgement = judge(summary, distances_for_peers)
+        judgement = judge(summary, distances_for_peers, has_succeeded[members])
         reliability[members] = judgement.reliability
-        faults[members] = judgement.faults
+        is_one_task = not np.ptp(evidence.tasks[members])
+        for at, verdict in judgement.verdicts.items():
+            # Among other tasks, another path or number of grasps may be just what the instruction asks for.
+            is_sure = verdict.is_sure and (is_one_task or verdict.kind == SHAKING)
+            verdicts[int(members[at])] = replace(verdict, is_sure=is_sure)
 
         distances_for_novelty = np.hypot(LOOK_WEIGHT_FOR_NOVELTY * look_distances, path_distances)
         novelty[members] = novelty_of(distances_for_novelty, judgement.reliability)
-    return Scores(reliability=reliability, novelty=novelty, faults=faults.astype(bytes))
+
+    reliability = reliability[screening.originals]
+    verdicts = {at: verdicts[original] for at, original in enumerate(screening.originals) if original in verdicts}
+    for at, verdict in screening.verdicts.items():
+        if verdict.is_sure:
+            reliability[at] = SCREENED_RELIABILITY
+        if verdict.is_sure or at not in verdicts:
+            verdicts[at] = verdict
+    return Scores(reliability=reliability, novelty=novelty, verdicts=verdicts)
 
 
 def _distances_in_peer_units(points: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from math import ceil
 
 import numpy as np
 
-from lerobot_sieve.selection.trimming.sample import windows_of
-from lerobot_sieve.selection.trimming.tolerances import Tolerances
+from lerobot_sieve.selection.joints.sample import windows_of
+from lerobot_sieve.selection.joints.tolerances import Tolerances
 
 MAX_SETTLING_TOLERANCES = 5
 MAX_SETTLING_SHARE_OF_PATH = 0.015  # Beyond the usual settling.

@@ -14,7 +14,7 @@ from math import ceil
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
-from lerobot_sieve.dataset.features import camera_keys, is_depth
+from lerobot_sieve.dataset.features import colour_cameras
 from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
 from lerobot_sieve.selection.trimming.changes import Changes, changes_until_last
 from lerobot_sieve.support.cache import Cache, digest
@@ -52,10 +52,9 @@ class Sight(bytes, Enum):
 
 def end_at_cues(dataset: Dataset, waits: list[Wait], videos: Cache, answers: Cache) -> list[bool]:
     """Whether any colour camera shows a cue, for each of these waits. No two may be of one episode."""
-    cameras = [key for key in camera_keys(dataset.features) if not is_depth(key, dataset.features[key])]
     rows_of = {wait.episode: _rows_to_compare(wait, dataset.fps) for wait in waits}
     sights: dict[int, set[Sight]] = {wait.episode: set() for wait in waits}
-    for camera in cameras if waits else ():
+    for camera in colour_cameras(dataset.features) if waits else ():
         # From the Hub, this downloads the files. Damage is left for the steps that need the frames to report.
         filmed = inspect_videos(dataset.only(rows_of), [camera], videos)
         found = _cached_sights(list(filmed.footage(camera, rows_of)), answers)

@@ -1,6 +1,6 @@
 """Decide which stretch of each episode stays.
 
-1. tolerances.py learns what counts as motion in each of the robot's values.
+1. joints/tolerances.py learns what counts as motion in each of the robot's values.
 2. activity.py finds each episode's first and last motion. What lies outside them is a wait.
 3. needed_waits.py spares the waits that are part of their task.
 4. keyframes.py later fits each cut to the videos. The ranking does not see that, so it is the same for any video.
@@ -22,7 +22,6 @@ from lerobot_sieve.selection.trimming.activity import Activity, activity_of
 from lerobot_sieve.selection.trimming.cues import Wait
 from lerobot_sieve.selection.trimming.keyframes import fitted_take
 from lerobot_sieve.selection.trimming.needed_waits import needed_waits
-from lerobot_sieve.selection.trimming.tolerances import learn_tolerances
 from lerobot_sieve.support.cache import Cache, digest
 
 ACTIVITY_VERSION = 1  # Raise it whenever the same motion could get another Activity.
@@ -71,13 +70,13 @@ class Trimming:
 
 
 def trimmed_as_asked(inspected: Inspected, settings: SelectSettings) -> Trimming:
-    if not settings.trims:
+    if not settings.trims or not inspected.motion.channels:
         return Trimming(whole=inspected.competing)
-    return trim_waits(inspected.competing, inspected.motion, settings.cache_dir)
+    return _trim_waits(inspected, settings.cache_dir)
 
 
-def trim_waits(dataset: Dataset, motion: Motion, cache_dir: Path | None) -> Trimming:
-    """`motion` is that of the dataset's episodes."""
+def _trim_waits(inspected: Inspected, cache_dir: Path | None) -> Trimming:
+    dataset = inspected.competing
     stop_frames = ceil(STOP_SECONDS * dataset.fps)
     min_frames = max(MIN_TRIMMED_SECONDS * dataset.fps, 1)
 
@@ -85,7 +84,7 @@ def trim_waits(dataset: Dataset, motion: Motion, cache_dir: Path | None) -> Trim
     stops = {}
     first_waits = {}
     last_waits = {}
-    activities = _cached_activities(dataset, motion, Cache(cache_dir, "waits"))
+    activities = _cached_activities(inspected, Cache(cache_dir, "waits"))
     for at, (episode, activity) in enumerate(zip(dataset.episodes, activities, strict=True)):
         at_work = (activity.first + activity.last) // 2
         if activity.first >= min_frames:
@@ -108,18 +107,13 @@ def trim_waits(dataset: Dataset, motion: Motion, cache_dir: Path | None) -> Trim
     return Trimming(whole=dataset, stretches=stretches, spared=list(dict.fromkeys(spared)))
 
 
-def _cached_activities(dataset: Dataset, motion: Motion, cache: Cache) -> list[Activity]:
-    layout = (motion.channels, motion.is_action.tobytes(), motion.starts.tobytes(), dataset.fps, dataset.robot_type)
-    key = digest(ACTIVITY_VERSION, *layout, motion.values.tobytes())
+def _cached_activities(inspected: Inspected, cache: Cache) -> list[Activity]:
+    dataset = inspected.competing
+    motion = inspected.motion
+    key = digest(ACTIVITY_VERSION, motion.fingerprint, dataset.fps, dataset.robot_type)
     if key not in cache:
-        found = [astuple(activity) for activity in _activities(dataset, motion)]
+        episodes = motion.by_episode(motion.values)
+        found = [astuple(activity_of(values, inspected.tolerances, dataset.fps)) for values in episodes]
         cache.update([(key, np.array(found, np.int64).tobytes())])
     stored = np.frombuffer(cache[key], np.int64).reshape(len(dataset.episodes), -1)
     return [Activity(*frames) for frames in stored.tolist()]
-
-
-def _activities(dataset: Dataset, motion: Motion) -> list[Activity]:
-    tolerances = learn_tolerances(motion, dataset.fps, dataset.robot_type)
-    if tolerances is None:
-        return [Activity.throughout(episode.length) for episode in dataset.episodes]
-    return [activity_of(values, tolerances, dataset.fps) for values in motion.by_episode(motion.values)]

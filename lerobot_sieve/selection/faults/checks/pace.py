@@ -13,6 +13,8 @@ class PaceCheck:
         ratio = comparison.length_ratio
         min_spread = MIN_SPREAD + comparison.rare_start_leeway
         return Finding(
+            kind="slow",
+            frames=comparison.summary.whole_frames,
             spreads=comparison.in_spreads(np.log(ratio), min_spread),
             wording=lambda at: f"takes {ratio[at]:.1f} times as long as similar episodes",
         )

@@ -11,6 +11,8 @@ class PathCheck:
         gaps = comparison.path_gaps.on_the_way
         excess = comparison.excess_over_peers(gaps.to_blend)
         return Finding(
+            kind="path",
+            frames=comparison.summary.second_from(comparison.path_gaps.widest_frames),
             spreads=comparison.in_spreads(excess, MIN_SPREAD + gaps.allowance),
             wording=lambda _: "takes a path unlike that of similar episodes",
         )

@@ -13,6 +13,8 @@ class TravelCheck:
         ratio = comparison.travel_ratio
         min_spread = MIN_SPREAD + comparison.rare_start_leeway
         return Finding(
+            kind="detour",
+            frames=comparison.summary.second_from(comparison.path_gaps.widest_frames),
             spreads=comparison.in_spreads(np.log(ratio), min_spread),
             wording=lambda at: f"travels {ratio[at]:.1f} times as far as similar episodes",
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from lerobot_sieve.dataset.features import RATE_WORDS, Channel, words
 from lerobot_sieve.hands.naming import named_hands
-from lerobot_sieve.selection.trimming.sample import Sample
+from lerobot_sieve.selection.joints.sample import Sample
 
 SPEED_WORDS = RATE_WORDS | {"delta", "twist", "vx", "vy", "vz", "wz"}
 MIN_SHARE_OF_ENDS_AT_ZERO = 0.3  # Of the episodes' first and last frames.
@@ -18,7 +18,7 @@ def find_rates(sample: Sample, tolerances: np.ndarray, robot_type: str | None) -
     """
     motion = sample.motion
     is_at_zero = np.abs(sample.frames) <= tolerances
-    is_named = np.array([_is_named_as_rate(channel) for channel in motion.channels])
+    is_named = np.array([_is_named_as_rate(channel) for channel in motion.channels], bool)
     is_named &= is_at_zero.any(axis=0)  # Or else it is a setting, such as a speed limit.
 
     ends = np.concatenate([episode[[0, -1]] for episode in sample.episodes])
@@ -37,6 +37,6 @@ def _is_gripper(sample: Sample, robot_type: str | None) -> np.ndarray:
     channels = sample.motion.channels
     actions = [channel for channel, is_action in zip(channels, sample.motion.is_action, strict=True) if is_action]
     in_a_hand = {channel for hand in named_hands(actions, robot_type) for channel in hand.channels}
-    is_named = np.array([channel in in_a_hand for channel in channels])
-    is_binary = np.array([len(levels) == 2 for levels in sample.levels])
+    is_named = np.array([channel in in_a_hand for channel in channels], bool)
+    is_binary = np.array([len(levels) == 2 for levels in sample.levels], bool)
     return is_named | is_binary

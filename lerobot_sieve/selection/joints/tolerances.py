@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from lerobot_sieve.dataset.reading.motion import Motion
-from lerobot_sieve.selection.trimming.rates import find_rates
-from lerobot_sieve.selection.trimming.sample import Sample, windows_of
+from lerobot_sieve.selection.joints.rates import find_rates
+from lerobot_sieve.selection.joints.sample import Sample, windows_of
 
 WINDOW_SECONDS = 0.5
 MIN_WINDOW_FRAMES = 4
@@ -49,18 +49,16 @@ class Tolerances:
         return ~self.is_action & ~self.is_rate
 
 
-def learn_tolerances(motion: Motion, fps: float, robot_type: str | None) -> Tolerances | None:
-    """None if there is no state or action, or the episodes are too short to tell."""
+def learn_tolerances(motion: Motion, fps: float, robot_type: str | None) -> Tolerances:
     sample = Sample(motion)
     window = max(round(WINDOW_SECONDS * fps), MIN_WINDOW_FRAMES)
     windows = np.concatenate([windows_of(episode, window) for episode in sample.episodes])
-    if not windows.size:
-        return None
-
     ticks = np.array([_tick(levels) for levels in sample.levels])
     least = np.maximum(SHARE_OF_RANGE * sample.usual_ranges, TICKS * ticks).clip(min=SMALLEST)
-    sizes = np.maximum(least, _noise_bounds(windows, least, sample.usual_ranges))
-    sizes = np.maximum(sizes, _inherited(sample, sizes))
+    sizes = least
+    if windows.size:
+        sizes = np.maximum(least, _noise_bounds(windows, least, sample.usual_ranges))
+        sizes = np.maximum(sizes, _inherited(sample, sizes))
     return Tolerances(
         window=window,
         sizes=sizes,

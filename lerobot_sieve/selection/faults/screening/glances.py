@@ -1,0 +1,105 @@
+"""Glance through a camera twice a second, and keep three numbers from each picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.support.cache import Cache, digest
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.progress import track
+from lerobot_sieve.support.threads import thread_map
+from lerobot_sieve.video.footage import Footage
+from lerobot_sieve.video.pictures import to_arrays
+
+GLANCES_VERSION = 1  # Raise it whenever the same frames would give other numbers.
+STEP_SECONDS = 0.5
+SHORT_SIDE = 128  # In pixels.
+BLOCK = 4  # In pixels.
+CHANGE_BLOCK = 8  # Compression changes the mean of so large a block of a frozen picture by under 2.
+BRIGHT_QUANTILE = 0.99
+STORED_AT_ONCE = 32  # Episodes, so that an interrupted run resumes.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Glances:
+    """Of one episode. Each is (glances,)."""
+
+    rows: np.ndarray
+    brightness: np.ndarray  # Of the brightest parts, from 0 to 255.
+    change: np.ndarray  # Of the block that changed most since the glance before.
+    sharpness: np.ndarray  # The contrast between neighbouring pixels, over that between neighbouring blocks.
+
+    @property
+    def fingerprint(self) -> bytes:
+        return digest(self.brightness.tobytes(), self.change.tobytes(), self.sharpness.tobytes())
+
+    def within(self, stretch: range) -> "Glances":
+        """Its rows count from the stretch's start."""
+        kept = slice(*self.rows.searchsorted([stretch.start, stretch.stop]))
+        return Glances(
+            rows=self.rows[kept] - stretch.start,
+            brightness=self.brightness[kept],
+            change=self.change[kept],
+            sharpness=self.sharpness[kept],
+        )
+
+
+def glance_through(dataset: Dataset, camera: str, cache: Cache) -> tuple[list[Glances], dict[int, str]]:
+    """The glances of the episodes whose frames decode, and by index what is wrong with the others."""
+    step = 2 * max(1, round(STEP_SECONDS * dataset.fps / 2))  # lerobot's keyframes are its even frames.
+    rows_of = {episode.index: np.arange(0, episode.length, step) for episode in dataset.episodes}
+    addresses = (footage.address() for footage in dataset.footage(camera, rows_of))
+    keys = {index: digest(GLANCES_VERSION, address) for index, address in zip(rows_of, addresses, strict=True)}
+    stored = {index: cache.get(key) for index, key in keys.items()}
+
+    missing = {index: rows_of[index] for index, numbers in stored.items() if numbers is None}
+    measured = track(thread_map(_measured, dataset.footage(camera, missing)), f"Checking {camera}", len(missing))
+    problems = {}
+    unstored = []
+    for index, numbers in zip(missing, measured, strict=True):
+        if isinstance(numbers, SieveError):
+            problems[index] = str(numbers)
+            continue
+        stored[index] = numbers
+        unstored.append((keys[index], numbers))
+        if len(unstored) == STORED_AT_ONCE:
+            cache.update(unstored)
+            unstored.clear()
+    cache.update(unstored)
+    return [_from_bytes(numbers, rows_of[index]) for index, numbers in stored.items() if numbers], problems
+
+
+def _from_bytes(numbers: bytes, rows: np.ndarray) -> Glances:
+    brightness, change, sharpness = np.frombuffer(numbers, np.float32).reshape(-1, 3).T
+    return Glances(rows=rows, brightness=brightness, change=change, sharpness=sharpness)
+
+
+def _measured(footage: Footage) -> bytes | SieveError:
+    numbers = []
+    earlier_blocks = None
+    try:
+        for picture in to_arrays(footage.frames(SHORT_SIDE), SHORT_SIDE):
+            colours = picture.astype(np.float32)
+            blocks = _block_means(colours, BLOCK)
+            large_blocks = _block_means(colours, CHANGE_BLOCK)
+            change = 0 if earlier_blocks is None else np.abs(large_blocks - earlier_blocks).max()
+            sharpness = _contrast(colours) / (_contrast(blocks) + 1)
+            numbers.append([np.quantile(blocks.max(axis=-1), BRIGHT_QUANTILE), change, sharpness])
+            earlier_blocks = large_blocks
+    except SieveError as error:
+        return error
+    return np.array(numbers, np.float32).tobytes()
+
+
+def _block_means(colours: np.ndarray, side: int) -> np.ndarray:
+    height, width, _ = colours.shape
+    by_rows = np.add.reduceat(colours, np.arange(0, height, side), axis=0)
+    return np.add.reduceat(by_rows, np.arange(0, width, side), axis=1) / side**2
+
+
+def _contrast(colours: np.ndarray) -> float:
+    """The root mean square of the second differences, down and across, in the green channel."""
+    green = colours[..., 1]
+    squares = sum(np.square(np.diff(green, 2, axis=axis)).sum() for axis in (0, 1))
+    return float(np.sqrt(squares / green.size))
