@@ -12,7 +12,7 @@ from pathlib import Path
 from .pools import KINDS, SPLIT_TASKS, Pool
 from .recording import record
 from .summary import plot, table
-from .trials import ALL_DATA, BUDGETS, METHODS, Trial, chosen_episodes, run_trial
+from .trials import BUDGETS, METHODS, UNBUDGETED, Trial, chosen_episodes, run_trial
 
 # The published table shares neither tasks nor seeds with development.
 FIRST_SEED = {"development": 0, "held_out": 100}
@@ -32,7 +32,7 @@ def parse_flags() -> argparse.Namespace:
 def plan_trials(pools: list[Pool], methods: list[str], seeds: range) -> list[Trial]:
     trials = []
     for pool, method in product(pools, methods):
-        budgets = (1.0,) if method == ALL_DATA else BUDGETS
+        budgets = (1.0,) if method in UNBUDGETED else BUDGETS
         for keep, seed in product(budgets, seeds):
             trials.append(Trial(pool=pool, method=method, keep=keep, seed=seed))
     return trials
@@ -45,9 +45,8 @@ def main() -> None:
     trials = plan_trials(pools, flags.methods, range(first_seed, first_seed + flags.seeds))
     with ProcessPoolExecutor(flags.workers, get_context("spawn")) as workers:
         list(workers.map(record, pools))
-        if "paper" in flags.methods or "sieve" in flags.methods:
-            for pool in pools:  # Fill the feature cache once, and not in every worker.
-                chosen_episodes(Trial(pool=pool, method="paper", keep=BUDGETS[0], seed=0))
+        for pool, method in product(pools, flags.methods):  # Fill the cache once, and not in every worker.
+            chosen_episodes(Trial(pool=pool, method=method, keep=BUDGETS[0], seed=first_seed))
         results = list(workers.map(run_trial, trials))
     (flags.folder / f"{flags.split}.json").write_text(json.dumps([asdict(result) for result in results]))
     plot(results, flags.folder / f"{flags.split}.png")

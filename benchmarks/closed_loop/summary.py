@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from .trials import ALL_DATA, METHODS, Result
+from .trials import ALL_DATA, METHODS, UNBUDGETED, Result
 
 COLOURS = {"random": "#9aa3ad", "shortest": "#e0a13c", "paper": "#c8553d", "sieve": "#1f6fd0", "true labels": "#3d9970"}
 BAR_WIDTH = 0.15
@@ -38,14 +38,14 @@ def estimate(successes: list[float]) -> Estimate:
 
 
 def settings_of(results: list[Result]) -> list[Setting]:
-    settings = [Setting(pool=result.pool, keep=result.keep) for result in results if result.method != ALL_DATA]
+    settings = [Setting(pool=result.pool, keep=result.keep) for result in results if result.method not in UNBUDGETED]
     return list(dict.fromkeys(settings))
 
 
 def cell(results: list[Result], setting: Setting, method: str) -> list[Result]:
-    """Training on all the data stands beside every budget."""
+    """A method that takes no budget stands beside every budget."""
     of_method = [result for result in results if result.pool == setting.pool and result.method == method]
-    if method == ALL_DATA:
+    if method in UNBUDGETED:
         return of_method
     return [result for result in of_method if result.keep == setting.keep]
 

@@ -1,9 +1,6 @@
 """One trial: choose a training set from a pool, train the policy on it, and roll it out."""
 
 import json
-import re
-import subprocess
-import sys
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -11,12 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+import lerobot_sieve
+
 from .policy import STEPS, success_by_task, train
 from .pools import Label, Pool
 
 ALL_DATA = "all"
 TRUE_LABELS = "true labels"
-METHODS = (ALL_DATA, "random", "shortest", "paper", "sieve", TRUE_LABELS)
+AUTO = "auto"
+UNBUDGETED = (ALL_DATA, AUTO)
+METHODS = (*UNBUDGETED, "random", "shortest", "paper", "sieve", TRUE_LABELS)
 BUDGETS = (0.25, 0.5)
 LEAST_HARMFUL_FIRST = ("good", "hesitant", "fumbled", "shaky", "abandoned", "failed")
 RARE_START_TURN = 0.5  # After the first episode of each crowd, whose turn is 0, and before the second.
@@ -65,11 +66,8 @@ def chosen_episodes(trial: Trial) -> list[int]:
         return list(range(len(trial.pool.labels())))
     if trial.method == TRUE_LABELS:
         return _by_true_labels(trial)
-    flags = [f"--root={trial.pool.root}", f"--keep={trial.keep}", f"--method={trial.method}", f"--seed={trial.seed}"]
-    command = [sys.executable, "-m", "lerobot_sieve", "select", "--trim=false", *flags]  # Nobody waits in these pools.
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    printed_list = re.search(r"--dataset.episodes='(\[.*?\])'", output)[1]
-    return json.loads(printed_list)
+    settings = {} if trial.method == AUTO else {"keep": trial.keep, "method": trial.method, "seed": trial.seed}
+    return lerobot_sieve.select(trial.pool.root, trim=False, **settings).episodes  # Nobody waits in these pools.
 
 
 def _stored_success(trial: Trial, episodes: list[int]) -> dict[str, float]:
@@ -78,7 +76,7 @@ def _stored_success(trial: Trial, episodes: list[int]) -> dict[str, float]:
     checksum = zlib.crc32(repr(episodes).encode())
     file = pool.folder / "outcomes" / f"{pool.split}-{pool.kind}-{trial.seed}-{checksum:08x}.json"
     if not file.exists():
-        steps = 2 * STEPS if trial.method == ALL_DATA else STEPS
+        steps = 2 * STEPS if trial.method in UNBUDGETED else STEPS
         policy = train(pool, episodes, steps, trial.seed)
         file.parent.mkdir(exist_ok=True)
         partial = file.with_suffix(".partial")

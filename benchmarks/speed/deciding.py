@@ -13,6 +13,7 @@ from lerobot_sieve.dataset.episodes import Dataset, Episode
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.describing import Description
+from lerobot_sieve.selection.faults.screening.screen import Screening
 from lerobot_sieve.selection.ranking import paper, sieve  # noqa: F401 (Importing scikit-learn is not to be timed.)
 from lerobot_sieve.selection.ranking.exposure import allocate
 from lerobot_sieve.selection.ranking.patterns import buckets_of, occurrences_of
@@ -87,13 +88,14 @@ def generated_movement(patterns: Patterns, rng: np.random.Generator) -> Movement
     positions = drawn.reshape(-1, JOINTS)
     cuts_with_flips = [np.arange(1, segments) for segments in SEGMENT_COUNT_SHARES]  # Only their number matters.
     return Movement(
+        fps=FPS,
         starts=np.arange(count + 1) * FRAMES,
         positions=positions,
         commands=positions,
         traces=positions[:, :0],
+        openings=positions[:, :0],
         grippers=[],
         cuts=[cuts_with_flips[flip_count] for flip_count in flips],
-        flips=flips,
     )
 
 
@@ -110,7 +112,9 @@ def generated_candidates(count: int, empty_folder: Path) -> Candidates:
     description = Description(
         trimming=Trimming(whole=dataset),
         movement=generated_movement(patterns, rng),
+        screening=Screening.skipped(count),
         features=Features(patterns),
+        end_looks=np.zeros((count, 2, 0), np.uint8),
         camera=None,
         described_by={},
     )

@@ -17,14 +17,15 @@ from .teleoperation import TeleoperatedPool
 @dataclass(frozen=True)
 class MetaWorld:
     pool: TeleoperatedPool
+    only_task: str | None = None  # To roll out, in place of all.
     chunk_steps: ClassVar[int] = 8
     training_steps: ClassVar[int] = 8000
-    rollouts_per_task: ClassVar[int] = 20
+    rollouts: ClassVar[int] = 120  # Shared out among the tasks.
     frames_allowed: ClassVar[int] = MAX_STEPS + 25  # After any cue.
 
     @property
     def name(self) -> str:
-        return f"metaworld-{self.pool.split}"
+        return f"{self.pool.kind}-{self.pool.split}"
 
     @property
     def root(self) -> Path:
@@ -37,8 +38,9 @@ class MetaWorld:
     def scores(self, policy: ChunkPolicy, acted_steps: int, seed: int) -> dict[str, float]:
         """The share of rollouts that succeed, by task. Starts are the same for every training set under one seed."""
         rates = {}
-        for task in self.pool.tasks:
-            starts = [self.pool.rng("rollout", task, seed, rollout) for rollout in range(self.rollouts_per_task)]
+        tasks = [self.only_task] if self.only_task else self.pool.tasks
+        for task in tasks:
+            starts = [self.pool.rng("rollout", task, seed, rollout) for rollout in range(self.rollouts // len(tasks))]
             rates[task] = float(np.mean([self._succeeds(policy, acted_steps, task, start) for start in starts]))
         return rates
 

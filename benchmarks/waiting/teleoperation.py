@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -34,19 +35,6 @@ class Truth:
         return range(0 if self.task.startswith(CUED) else self.first_motion, self.end_of_motion)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TeleoperatedPool(Pool):
-    kind: str = "teleoperated"
-
-    @property
-    def tasks(self) -> list[str]:
-        first, *others = SPLIT_TASKS[self.split]
-        return [CUED + first, *others]
-
-    def truths(self) -> list[Truth]:
-        return [Truth(**stored) for stored in json.loads(self.labels_file.read_text())]
-
-
 class Take:
     """One episode, as it is being recorded."""
 
@@ -61,6 +49,7 @@ class Take:
         self.paused: list[int] = []
 
     def perform(self, pace: float) -> tuple[Demonstration, Truth]:
+        self.prepare(pace)
         station = self.station
         held = station.holding(station.first_grip)
         if station.is_cued:
@@ -68,7 +57,7 @@ class Take:
         else:
             self._wait(self.rng.integers(MAX_FIRST_WAIT + 1), held)
         first_motion = len(self.actions)
-        succeeded = self._work(pace)
+        succeeded = self.work(pace)
         truth = Truth(
             task=self.task,
             style=self.style,
@@ -82,25 +71,46 @@ class Take:
         )
         return episode, truth
 
+    def prepare(self, pace: float) -> None:
+        """Whatever the operator does before pressing record."""
+
+    def fits(self, episode: Demonstration) -> bool:
+        return fits(self.style, episode)
+
     def _wait(self, frames: int, held: np.ndarray) -> None:
         for _ in range(frames):
-            self._apply(held + CONTROLLER_NOISE * self.rng.standard_normal(len(held), np.float32))
+            self.apply(held + CONTROLLER_NOISE * self.rng.standard_normal(len(held), np.float32))
 
-    def _work(self, pace: float) -> bool:
+    def work(self, pace: float) -> bool:
         operator = Operator(self.station.world, self.style, pace, self.rng)
         for step in range(operator.max_steps):
             action = self.station.command(operator.act(step))
             if operator.steps_to_wait:
                 self.paused.append(len(self.actions))
-            if self._apply(action):
+            if self.apply(action):
                 return True
         return False
 
-    def _apply(self, action: np.ndarray) -> bool:
+    def apply(self, action: np.ndarray) -> bool:
         self.observations.append(self.station.observation)
         self.actions.append(action)
         self.images.append(self.station.render())
         return self.station.step(action)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeleoperatedPool(Pool):
+    kind: str = "teleoperated"
+    style_shares: ClassVar[dict[str, float]] = STYLE_SHARES
+    take: ClassVar[type[Take]] = Take
+
+    @property
+    def tasks(self) -> list[str]:
+        first, *others = SPLIT_TASKS[self.split]
+        return [CUED + first, *others]
+
+    def truths(self) -> list[Truth]:
+        return [Truth(**stored) for stored in json.loads(self.labels_file.read_text())]
 
 
 def record(pool: TeleoperatedPool) -> None:
@@ -110,18 +120,21 @@ def record(pool: TeleoperatedPool) -> None:
     plan = pool.rng("plan")
     truths = []
     for index, task in enumerate(plan.permutation(pool.tasks * EPISODES_PER_TASK).tolist()):
-        style = str(plan.choice(list(STYLE_SHARES), p=list(STYLE_SHARES.values())))
-        episode, truth = _fitting_take(task, style, pool.rng("episode", index))
+        style = str(plan.choice(list(pool.style_shares), p=list(pool.style_shares.values())))
+        episode, truth = _fitting_take(pool, task, style, pool.rng("episode", index))
         recorder.add(episode, task)
         truths.append(truth)
     recorder.finish()
     pool.labels_file.write_text(json.dumps([asdict(truth) for truth in truths]))
 
 
-def _fitting_take(task: str, style: str, rng: np.random.Generator) -> tuple[Demonstration, Truth]:
+def _fitting_take(
+    pool: TeleoperatedPool, task: str, style: str, rng: np.random.Generator
+) -> tuple[Demonstration, Truth]:
     """Repeat an episode until its outcome fits its style."""
     for _ in range(MAX_ATTEMPTS):
-        episode, truth = Take(task, style, rng).perform(rng.choice(PACES))
-        if fits(style, episode):
+        take = pool.take(task, style, rng)
+        episode, truth = take.perform(rng.choice(PACES))
+        if take.fits(episode):
             return episode, truth
     raise RuntimeError(f"The expert cannot do {task} in the style {style}.")

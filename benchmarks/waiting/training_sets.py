@@ -13,8 +13,12 @@ Rows = dict[int, list[int]]
 
 
 def selected(arena: Arena, **settings: object) -> Rows:
+    return rows_of(lerobot_sieve.select(arena.root, **settings))
+
+
+def rows_of(selection: lerobot_sieve.Selection) -> Rows:
     rows = {}
-    for episode in lerobot_sieve.select(arena.root, **settings).table.to_pylist():
+    for episode in selection.table.to_pylist():
         if episode["kept"]:
             stretches = [range(start, end) for start, end in episode["kept_frames"]]
             rows[episode["source_episode_index"]] = [row for stretch in stretches for row in stretch]
@@ -43,13 +47,13 @@ all_trimmed = partial(selected, method="random", keep=1, trim=True)
 FOR_ANY_ARENA: dict[str, Callable[[Arena], Rows]] = {
     "all": partial(selected, method="random", keep=1),
     "all, trimmed": all_trimmed,
-    "shortest half, trimmed": partial(selected, method="shortest", trim=True),
     "the default, untrimmed": partial(selected, trim=False),
     "the default": selected,
 }
 FROM_THE_TRUTH: dict[str, Callable[[MetaWorld], Rows]] = {
     "all, less the known waits": without_known_waits,
     "all, trimmed, less the known pauses": partial(without_known_pauses, of=all_trimmed),
+    "the default, less the known pauses": partial(without_known_pauses, of=selected),
     "all, trimmed, less the cue's delay": without_cue_delays,
 }
 

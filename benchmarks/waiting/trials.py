@@ -1,6 +1,7 @@
 """One trial: train a policy on some rows of an arena's dataset, and roll it out."""
 
 import json
+import os
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ def run_trial(trial: Trial, folder: Path) -> dict[str, float]:
     file = folder / "outcomes" / f"{trial.arena.name}-{trial.policy}-{trial.seed}-{checksum:08x}.json"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
-        partial = file.with_suffix(f".{trial.training_set}.partial")
+        partial = file.with_suffix(f".{os.getpid()}.partial")
         partial.write_text(json.dumps(_trained_and_scored(trial)))
         partial.replace(file)
     return json.loads(file.read_text())
