@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -128,9 +130,12 @@ class Dataset:
         return replace(self, episodes=whole, broken=problems)
 
     def span(self, episode: Episode, camera: str) -> Span:
+        return self._span_in(self.store.path(episode.videos[camera].file), episode, camera)
+
+    def _span_in(self, path: Path, episode: Episode, camera: str) -> Span:
         video = episode.videos[camera]
         assert video.shown_at is not None, "Only inspect_videos knows which frame a row shows."
-        return Span(self.store.path(video.file), episode.length, self.fps, video.shown_at[: episode.length])
+        return Span(path, episode.length, self.fps, video.shown_at[: episode.length])
 
     def rows(self, columns: Iterable[str]) -> Iterator[tuple[Episode, pa.Table]]:
         """Each episode's rows in order, as stored."""
@@ -171,8 +176,10 @@ class Dataset:
         """The given frames of each given episode, in the dataset's order."""
         chosen = self.only(rows_of)
         if self.features[camera].dtype == "video":
+            path_of = cache(self.store.path)  # That checks the file, which many episodes can share.
             for episode in chosen.episodes:
-                yield VideoFootage(self.span(episode, camera), rows_of[episode.index])
+                path = path_of(episode.videos[camera].file)
+                yield VideoFootage(self._span_in(path, episode, camera), rows_of[episode.index])
         else:
             for episode, table in chosen.rows([camera]):
                 yield ImageFootage(self._images(episode, table[camera].take(from_numpy(rows_of[episode.index]))))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,7 @@ class Motion:
     miscounted_names: dict[str, list[str]] = field(default_factory=dict)
 
     def by_episode(self, values: np.ndarray) -> list[np.ndarray]:
-        return np.split(values, self.starts[1:-1])
+        return [values[start:end] for start, end in pairwise(self.starts.tolist())]
 
     @cached_property
     def first_alike(self) -> np.ndarray:

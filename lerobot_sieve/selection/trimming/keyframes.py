@@ -16,6 +16,8 @@ MAX_LATER_SECONDS = 0.5
 def fitted_take(episode: Episode, wanted: range, fps: float, can_spare_frames: bool) -> Take:
     start = wanted.start
     stop = min(wanted.stop, episode.length)  # Another camera may since have turned out to lack the last frame.
+    if not episode.videos:
+        return Take(episode, (range(start, stop),))
     can_start = np.ones(episode.length + 1, bool)
     can_end = np.ones(episode.length + 1, bool)
     for video in episode.videos.values():
