@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+import lerobot_sieve
+from lerobot_sieve.demo.arm import FLAWS, write_arm_dataset
 from tests.support.waiting import JOINTS, held, kept_stretches, perform, smooth_way
 
 FPS = 20
@@ -153,13 +155,23 @@ def test_a_twitch_in_a_long_wait_is_passed_over():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_an_arm_that_never_rests_is_not_cut_down_to_its_grasps(seed):
+@pytest.mark.parametrize("grasps_often", [False, True])
+def test_an_arm_that_never_rests_is_not_cut_down_to_its_grasps(seed, grasps_often):
     rng, episodes = performances(seed, before=0, after=0)
     for performance in episodes:
         seconds = np.arange(len(performance.state))[:, None] / FPS
         wiping = np.sin(2 * np.pi * rng.uniform(0.3, 1.2, JOINTS) * seconds + rng.uniform(0, 7, JOINTS))
         performance.state[:, :JOINTS] = performance.action[:, :JOINTS] = wiping
+        if grasps_often:
+            is_closed = (seconds[:, 0] > 1) & (seconds[:, 0] % 0.8 < 0.4)
+            performance.state[:, JOINTS] = performance.action[:, JOINTS] = is_closed
     assert kept_stretches(episodes, FPS) == [range(len(performance.state)) for performance in episodes]
+
+
+def test_a_quick_arm_with_a_few_noisy_pauses_is_not_all_noise(tmp_path):
+    write_arm_dataset(tmp_path)
+    faults = lerobot_sieve.select(tmp_path, camera="none").table["fault"].to_pylist()
+    assert {at for at, fault in enumerate(faults) if fault} == FLAWS.keys()
 
 
 def test_a_pause_within_the_work_stays_and_so_does_an_episode_without_work():

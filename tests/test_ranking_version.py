@@ -6,7 +6,7 @@ version, run `python -m tests.test_ranking_version` to pin its results, and dele
 
 import json
 import tempfile
-from dataclasses import fields
+from dataclasses import astuple, fields
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,7 @@ FLAWS = ["shaky", "hesitant", "fumbled", "abandoned", "slow", "swerving", "mirro
 PLAN = [
     *[("fetch", "good", 1)] * 30,
     *[("fetch", style, 1) for style in FLAWS],
+    ("fetch", "good", 0),
     *[("stack", "good", 2)] * 10,
     ("stack", "good", 1),
     *[("push", "good", 0)] * 8,
@@ -55,11 +56,13 @@ def ranked(episodes, cache_dir, /, **settings):
 def results_of(selection):
     """The cuts, and every field of the ranking, as JSON holds them."""
     ranking = selection.ranking
-    results = {"cuts": selection.table["cuts"].to_pylist(), "faults": ranking.fault_texts()}
+    verdicts = [verdict and list(astuple(verdict)) for verdict in ranking.verdicts()]
+    results = {"cuts": selection.table["cuts"].to_pylist(), "stored_verdicts": verdicts}
     for spec in fields(ranking):
         values = getattr(ranking, spec.name)
         if values is not None and spec.name not in results:
             results[spec.name] = values.round(5).tolist()
+    results["gaps"] = np.clip(results["gaps"], 0, 9).tolist()  # JSON has no infinity.
     results["map_points"] = np.abs(results["map_points"]).tolist()  # An axis's sign depends on the LAPACK.
     # With many clusters, k-means seeds some with either point of a pair, which is a true tie. So of the Ks that
     # lose, only the values are pinned and not the scores.
@@ -73,7 +76,7 @@ def assert_as_pinned(case, results):
     pinned = json.loads(PINNED_FILE.read_bytes())[case]
     assert results.keys() == pinned.keys(), f"The fields {ADVICE}"
     for name, values in results.items():
-        if name in ("cuts", "faults"):
+        if name in ("cuts", "stored_verdicts"):
             assert values == pinned[name], f"The {name} {ADVICE}"
         else:
             np.testing.assert_allclose(values, pinned[name], rtol=0, atol=SCORE_TOLERANCE, err_msg=f"{name} {ADVICE}")

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import lerobot_sieve
-from lerobot_sieve.demo.arm import write_arm_dataset
+from lerobot_sieve.demo.arm import FLAWS, write_arm_dataset
 from lerobot_sieve.report import strips
-from lerobot_sieve.selection.ranking.ranking import Ranking
+from lerobot_sieve.selection.ranking.ranking import Ranking, stored
 from lerobot_sieve.selection.trimming.trim import Trimming
 from lerobot_sieve.video.clip import Clip
 from tests.support import painted, waiting
@@ -53,7 +53,7 @@ def selection(tmp_path_factory):
 
 def test_the_slider_gives_the_episodes_reasons_and_command_of_each_budget(opened, selection, tmp_path):
     page = opened(selection.write_report(tmp_path / "report.html"))
-    assert page.inner_text("h1") == "18 of 36 episodes kept"
+    assert page.inner_text("h1") == f"{36 - len(FLAWS)} of 36 episodes kept"
     for count in (4, 33, 12):
         page.fill("#budget", str(count))
         table = selection.with_budget(keep_episodes=count).table.to_pydict()
@@ -135,6 +135,7 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     starts = np.cumsum([0, *(episode.length for episode in episodes)])
     movement = replace(movement, starts=starts, cuts=cuts, traces=np.resize(movement.traces, (starts[-1], 1)))
     primitives = rng.integers(200, size=sum(len(own) + 1 for own in cuts))
+    verdicts = old.verdicts()
     ranking = Ranking(
         order=rng.permutation(count),
         primitives=primitives,
@@ -144,7 +145,10 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
         nearest_better=rng.integers(count, size=(count, 7)),
         reliability=old.reliability[like],
         novelty=old.novelty[like],
-        faults=old.faults[like],
+        originals=np.arange(count),
+        gaps=rng.random(count),
+        parting_frames=rng.integers(60, size=count),
+        stored_verdicts=stored({n: verdicts[at] for n, at in enumerate(like) if verdicts[at]}),
     )
     trimming = Trimming(whole=dataset)
     large = replace(

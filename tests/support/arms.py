@@ -45,7 +45,7 @@ def stops_of(start, style, grasps):
     stops += [(start + 3, OPEN), (goal + 2, CLOSED)] * (grasps - 1)
     if style == "mirrored":  # About the line from HOME to REST, so the way is as long and ends in the same place.
         stops = [(np.array([x, -2 - y]), gripper) for (x, y), gripper in stops]
-    end = REST + [0.8, -0.3] if style == "astray" else REST
+    end = REST + [1.1, -0.4] if style == "astray" else REST
     return [*stops, (end, OPEN)]
 
 
