@@ -38,7 +38,8 @@ class UnforeseenTake(Take):
         return episode, truth
 
     def fits(self, episode: Demonstration) -> bool:
-        return episode.succeeded != (self.style == "blind")
+        """A flawed episode may end either way."""
+        return episode.succeeded or self.style != "good"
 
     def prepare(self, pace: float) -> None:
         """A blind operator makes the moves that succeeded with the object and the goal elsewhere."""

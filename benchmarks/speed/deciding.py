@@ -141,7 +141,7 @@ def many_episodes(folder: Path) -> None:
     root = robot_dataset(folder, 20_000, FRAMES, None, tasks=150)
     selecting = command("lerobot-sieve", "select", f"--root={root}", f"--cache_dir={fresh(folder / 'cache')}")
     row("`select` of 20,000 episodes with no camera, whole command, no writing", selecting)
-    selection = lerobot_sieve.select(root, cache_dir=folder / "cache")
+    selection = lerobot_sieve.select(root, 0.5, cache_dir=folder / "cache")
     row("writing half of them, in Python", in_python(lambda: selection.write(fresh(folder / "out"))))
 
 

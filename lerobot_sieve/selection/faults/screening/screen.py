@@ -68,12 +68,7 @@ def screen(trimming: Trimming, signals: Signals, cache_dir: Path | None) -> Scre
     by_source = _cached_verdicts(trimming, signals, Cache(cache_dir, "screenings"))
     failures, successes = labelled_outcomes(trimming.whole)
     labelled = {at: _failure(wording, dataset, at) for at, wording in failures.items()}
-    in_order = [_unless_universal(verdicts, dataset) for verdicts in (*by_source.values(), labelled)]
-    verdicts: Verdicts = {}
-    for found in in_order:
-        for at, verdict in found.items():
-            if at not in verdicts or verdict.is_sure > verdicts[at].is_sure:
-                verdicts[at] = verdict
+    verdicts = _first_of_each([*by_source.values(), labelled], len(dataset.episodes))
     dead_in = {}
     for camera in signals.glances:
         dead_in[camera] = [at for at, verdict in by_source[camera].items() if verdict.kind == DEAD_CAMERA]
@@ -90,11 +85,16 @@ def _failure(wording: str, dataset: Dataset, at: int) -> Verdict:
     return Verdict(kind="failure", wording=wording, start=length - 1, end=length)
 
 
-def _unless_universal(verdicts: Verdicts, dataset: Dataset) -> Verdicts:
-    """Dropping every episode helps nobody, so what all of them show is reported and left to the user."""
-    if len(verdicts) < len(dataset.episodes):
-        return verdicts
-    return {at: replace(verdict, is_sure=False) for at, verdict in verdicts.items()}
+def _first_of_each(by_source: list[Verdicts], episode_count: int) -> Verdicts:
+    """Dropping every episode helps nobody, so what would leave none is only reported, and left to the user."""
+    faults: Verdicts = {}
+    oddities: Verdicts = {}
+    for found in by_source:
+        if len(faults.keys() | found.keys()) < episode_count:
+            faults = found | faults
+        else:
+            oddities = {at: replace(verdict, is_sure=False) for at, verdict in found.items()} | oddities
+    return oddities | faults
 
 
 def _cached_verdicts(trimming: Trimming, signals: Signals, cache: Cache) -> dict[str, Verdicts]:
