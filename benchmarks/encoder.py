@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from huggingface_hub import snapshot_download
-from transformers import VJEPA2Model
+from transformers import VJEPA2Config, VJEPA2Model
 
 from lerobot_sieve.encoders.devices import Precision
 from lerobot_sieve.encoders.settings import VJEPA
@@ -53,8 +53,11 @@ class Stock:
         return steps[:, [0, 2, 3]].flatten(1).float().cpu().numpy()
 
 
-def compare_encoders(device: str = "cpu", rounds: int = 3) -> Comparison:
-    folder = Path(snapshot_download(VJEPA, allow_patterns=["config.json", "model.safetensors"]))
+def compare_encoders(device: str = "cpu", rounds: int = 3, random_weights_in: Path | None = None) -> Comparison:
+    if random_weights_in:
+        folder = with_random_weights(random_weights_in)
+    else:
+        folder = Path(snapshot_download(VJEPA, allow_patterns=["config.json", "model.safetensors"]))
     clips = smooth_clips(1 if device == "cpu" else GPU_BATCH_SIZE)
     ours = VJepa(folder, device)
     reference = Stock(folder, device, Precision.FP32)
@@ -81,6 +84,14 @@ def compare_encoders(device: str = "cpu", rounds: int = 3) -> Comparison:
     return Comparison(ours=measurements[0], stock=measurements[1:])
 
 
+def with_random_weights(folder: Path) -> Path:
+    """A model of the real shape, which takes as long, for a machine that cannot download it."""
+    if not (folder / "model.safetensors").exists():
+        torch.manual_seed(0)
+        VJEPA2Model(VJEPA2Config()).save_pretrained(folder)
+    return folder
+
+
 def smooth_clips(count: int) -> np.ndarray:
     """(count, 8, 256, 256, 3) in uint8: random colours that change slowly, as video does and noise does not."""
     coarse = torch.rand(count, 3, 3, 9, 9, generator=torch.Generator().manual_seed(0))
@@ -92,13 +103,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--random_weights_in", type=Path, help="Save a model with random weights here, and use that.")
     flags = parser.parse_args()
-    comparison = compare_encoders(flags.device, flags.rounds)
+    comparison = compare_encoders(flags.device, flags.rounds, flags.random_weights_in)
     ours = comparison.ours
-    print(f"ours, {ours.precision}: {ours.seconds:.3f} s a clip, at cosine {ours.cosine:.5f} to stock in fp32")
+    print(f"ours, {ours.precision}: {1000 * ours.seconds:.2f} ms a clip, at cosine {ours.cosine:.5f} to stock in fp32")
     for stock in comparison.stock:
         print(
-            f"stock, {stock.precision}: {stock.seconds:.3f} s a clip, at cosine {stock.cosine:.5f}. "
+            f"stock, {stock.precision}: {1000 * stock.seconds:.2f} ms a clip, at cosine {stock.cosine:.5f}. "
             f"Ours is {stock.seconds / ours.seconds:.2f}x as fast."
         )
 

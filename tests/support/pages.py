@@ -21,6 +21,7 @@ PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 REASONS = (
     "needs an account",
     "needs a robot",
+    "needs real datasets",
     "needs a cluster",
     "needs an install",
     "long benchmark",
