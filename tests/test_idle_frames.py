@@ -68,13 +68,26 @@ def with_a_stale_first_state(rng, performance):
     return performance
 
 
+def with_an_angle_that_rests_at_half_a_turn(rng, performance):
+    """As the roll of a gripper that points down does."""
+    angle = (
+        np.pi + 0.3 * (performance.state[:, 0] - performance.state[0, 0]) + rng.normal(0, 1e-4, len(performance.state))
+    )
+    return with_channels(performance, state=(angle + np.pi) % (2 * np.pi) - np.pi)
+
+
 def settling(rng, performance):
     performance.state[:, 0] += 0.08 * 0.3 ** np.arange(len(performance.state))
     return performance
 
 
 VARIANTS = [as_deltas, as_noisy_velocities, in_encoder_ticks, with_a_trembling_hand, with_a_wandering_arm]
-VARIANTS += [with_a_stale_first_state, settling, lambda rng, performance: performance]
+VARIANTS += [
+    with_an_angle_that_rests_at_half_a_turn,
+    with_a_stale_first_state,
+    settling,
+    lambda rng, performance: performance,
+]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -15,6 +15,7 @@ from lerobot_sieve.dataset.features import NUMERIC_DTYPES, choose_camera
 from lerobot_sieve.dataset.reading.inspection import ValueCheck, every_camera, whole_episodes
 from lerobot_sieve.dataset.reading.motion import Motion, non_finite_motion, read_motion
 from lerobot_sieve.selection.eligibility import Eligible
+from lerobot_sieve.selection.joints.angles import with_angles_unwrapped
 from lerobot_sieve.selection.joints.tolerances import Tolerances, learn_tolerances
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.errors import SieveError, abridged
@@ -24,7 +25,7 @@ from lerobot_sieve.support.errors import SieveError, abridged
 class Inspected:
     eligible: Eligible  # What is written comes from these. They are as listed if a held-out split is still on the Hub.
     competing: Dataset  # Those that are whole, with their rows and frames found.
-    motion: Motion  # Of the competing episodes.
+    motion: Motion  # Of the competing episodes, with its angles unwrapped.
 
     @cached_property
     def tolerances(self) -> Tolerances:
@@ -51,10 +52,10 @@ def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_f
     reader = _MotionReader(eligible, settings)
     if eligible.held_out and _can_go_by_listing(eligible, settings):
         competing = _whole(eligible.competing, settings, cameras_of, reader.check)
-        return Inspected(eligible=eligible, competing=competing, motion=reader.motion)
+        return Inspected(eligible=eligible, competing=competing, motion=with_angles_unwrapped(reader.motion))
     whole = _whole(eligible.dataset, settings, cameras_of, reader.check)
     eligible = _narrowed(eligible, whole)
-    return Inspected(eligible=eligible, competing=eligible.competing, motion=reader.motion)
+    return Inspected(eligible=eligible, competing=eligible.competing, motion=with_angles_unwrapped(reader.motion))
 
 
 def without_undecodable(inspected: Inspected, problems: Mapping[int, str], settings: SelectSettings) -> Inspected:

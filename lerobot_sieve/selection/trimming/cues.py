@@ -17,10 +17,9 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import colour_cameras
 from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
 from lerobot_sieve.selection.trimming.changes import Changes, changes_until_last
-from lerobot_sieve.support.cache import Cache, digest
-from lerobot_sieve.support.errors import SieveError
-from lerobot_sieve.support.threads import thread_map
+from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.video.footage import Footage, pictures_of
+from lerobot_sieve.video.measuring import measured
 
 CUES_VERSION = 1  # Raise it whenever the same frames could get another answer.
 REACTION_SECONDS = 1.0
@@ -57,9 +56,10 @@ def end_at_cues(dataset: Dataset, waits: list[Wait], videos: Cache, answers: Cac
     for camera in colour_cameras(dataset.features) if waits else ():
         # From the Hub, this downloads the files. Damage is left for the steps that need the frames to report.
         filmed = inspect_videos(dataset.only(rows_of), [camera], videos)
-        found = _cached_sights(list(filmed.footage(camera, rows_of)), answers)
+        found = measured(filmed.footage(camera, rows_of), _sight, CUES_VERSION, answers)
         for episode, sight in zip(filmed.episodes, found, strict=True):
-            sights[episode.index].add(sight)
+            if isinstance(sight, bytes):
+                sights[episode.index].add(Sight(sight))
     return [_is_cued(wait, sights[wait.episode], dataset.fps) for wait in waits]
 
 
@@ -76,19 +76,8 @@ def _rows_to_compare(wait: Wait, fps: float) -> np.ndarray:
     return np.concatenate([earlier, recent, [wait.at_work, wait.end]]).astype(int)
 
 
-def _cached_sights(footages: list[Footage], cache: Cache) -> list[Sight]:
-    keys = [digest(CUES_VERSION, footage.address()) for footage in footages]
-    missing = {key: footage for key, footage in zip(keys, footages, strict=True) if key not in cache}
-    cache.update(zip(missing, (sight.value for sight in thread_map(_sight, missing.values())), strict=True))
-    return [Sight(cache[key]) for key in keys]
-
-
 def _sight(footage: Footage) -> Sight:
-    try:
-        pictures = pictures_of(footage, SHORT_SIDE)
-    except SieveError:
-        return Sight.NO_CUE
-    changes = changes_until_last(pictures)
+    changes = changes_until_last(pictures_of(footage, SHORT_SIDE))
     earlier, recent, at_work = np.split(changes.differs, [EARLIER_PICTURES, -1])
     recent_areas = recent.sum(axis=(1, 2))
     is_still_moving = recent_areas[-1] >= MIN_CHANGED_PIXELS

@@ -6,10 +6,9 @@ import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.support.cache import Cache, digest
-from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import track
-from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.video.footage import Footage
+from lerobot_sieve.video.measuring import measured
 from lerobot_sieve.video.pictures import to_arrays
 
 GLANCES_VERSION = 1  # Raise it whenever the same frames would give other numbers.
@@ -18,7 +17,6 @@ SHORT_SIDE = 128  # In pixels.
 BLOCK = 4  # In pixels.
 CHANGE_BLOCK = 8  # Compression changes the mean of so large a block of a frozen picture by under 2.
 BRIGHT_QUANTILE = 0.99
-STORED_AT_ONCE = 32  # Episodes, so that an interrupted run resumes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,25 +47,15 @@ def glance_through(dataset: Dataset, camera: str, cache: Cache) -> tuple[list[Gl
     """The glances of the episodes whose frames decode, and by index what is wrong with the others."""
     step = 2 * max(1, round(STEP_SECONDS * dataset.fps / 2))  # lerobot's keyframes are its even frames.
     rows_of = {episode.index: np.arange(0, episode.length, step) for episode in dataset.episodes}
-    addresses = (footage.address() for footage in dataset.footage(camera, rows_of))
-    keys = {index: digest(GLANCES_VERSION, address) for index, address in zip(rows_of, addresses, strict=True)}
-    stored = {index: cache.get(key) for index, key in keys.items()}
-
-    missing = {index: rows_of[index] for index, numbers in stored.items() if numbers is None}
-    measured = track(thread_map(_measured, dataset.footage(camera, missing)), f"Checking {camera}", len(missing))
+    footages = track(dataset.footage(camera, rows_of), f"Checking {camera}", len(rows_of))
+    glances = []
     problems = {}
-    unstored = []
-    for index, numbers in zip(missing, measured, strict=True):
-        if isinstance(numbers, SieveError):
-            problems[index] = str(numbers)
-            continue
-        stored[index] = numbers
-        unstored.append((keys[index], numbers))
-        if len(unstored) == STORED_AT_ONCE:
-            cache.update(unstored)
-            unstored.clear()
-    cache.update(unstored)
-    return [_from_bytes(numbers, rows_of[index]) for index, numbers in stored.items() if numbers], problems
+    for index, outcome in zip(rows_of, measured(footages, _numbers, GLANCES_VERSION, cache), strict=True):
+        if isinstance(outcome, bytes):
+            glances.append(_from_bytes(outcome, rows_of[index]))
+        else:
+            problems[index] = str(outcome)
+    return glances, problems
 
 
 def _from_bytes(numbers: bytes, rows: np.ndarray) -> Glances:
@@ -75,20 +63,17 @@ def _from_bytes(numbers: bytes, rows: np.ndarray) -> Glances:
     return Glances(rows=rows, brightness=brightness, change=change, sharpness=sharpness)
 
 
-def _measured(footage: Footage) -> bytes | SieveError:
+def _numbers(footage: Footage) -> bytes:
     numbers = []
     earlier_blocks = None
-    try:
-        for picture in to_arrays(footage.frames(SHORT_SIDE), SHORT_SIDE):
-            colours = picture.astype(np.float32)
-            blocks = _block_means(colours, BLOCK)
-            large_blocks = _block_means(colours, CHANGE_BLOCK)
-            change = 0 if earlier_blocks is None else np.abs(large_blocks - earlier_blocks).max()
-            sharpness = _contrast(colours) / (_contrast(blocks) + 1)
-            numbers.append([np.quantile(blocks.max(axis=-1), BRIGHT_QUANTILE), change, sharpness])
-            earlier_blocks = large_blocks
-    except SieveError as error:
-        return error
+    for picture in to_arrays(footage.frames(SHORT_SIDE), SHORT_SIDE):
+        colours = picture.astype(np.float32)
+        blocks = _block_means(colours, BLOCK)
+        large_blocks = _block_means(colours, CHANGE_BLOCK)
+        change = 0 if earlier_blocks is None else np.abs(large_blocks - earlier_blocks).max()
+        sharpness = _contrast(colours) / (_contrast(blocks) + 1)
+        numbers.append([np.quantile(blocks.max(axis=-1), BRIGHT_QUANTILE), change, sharpness])
+        earlier_blocks = large_blocks
     return np.array(numbers, np.float32).tobytes()
 
 

@@ -1,16 +1,16 @@
 """A sensor spikes, or a joint's value wraps from one end of its scale to the other.
 
 Both are leaps: steps of much of the value's range, far larger than the steps around them. A spike leaps back at once.
-A wrap leaps across all that the value ever covers. A command may leap to a new target, and a gripper may snap
-shut, so any other leap is let pass.
+A wrap leaps across all that the value ever covers. A command may leap to a new target, and a gripper may snap shut,
+so any other leap is let pass.
 """
 
 import numpy as np
 
 from lerobot_sieve.dataset.features import Channel, words
 from lerobot_sieve.selection.faults.verdict import Verdict
+from lerobot_sieve.selection.joints.angles import full_turns
 from lerobot_sieve.selection.joints.sample import Sample, tamed
-from lerobot_sieve.selection.joints.standardising import full_turns
 from lerobot_sieve.selection.joints.tolerances import Tolerances
 
 WIDE_RANGE_QUANTILE = 0.9  # Of the ranges that a value covers in each episode.
