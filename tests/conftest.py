@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import painted, waiting
 
+LONGEST_WAIT_SECONDS = 24 * 60 * 60
 SHARED_DATA = Path(__file__).parents[2] / "shared/data"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -21,6 +22,18 @@ def private_caches(tmp_path_factory):
         patch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
         patch.setenv("HF_HOME", str(home))
         patch.setenv("HF_DATASETS_CACHE", str(home / "datasets"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usable_hub_timeout():
+    """The Hub client's transport overflows on a timeout above 24 days, which some environments set to mean none."""
+    from huggingface_hub import constants
+
+    seconds = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_SECONDS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", seconds)
+        patch.setenv("HF_HUB_ETAG_TIMEOUT", str(seconds))
         yield
 
 
