@@ -111,3 +111,32 @@ def cli(capsys):
         return status, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("There is no Chromium on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser):
+    context, problems = browser.new_context(offline=True), []
+
+    def open_page(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog))
+        page.on(
+            "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or problems.append(request)
+        )
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert not problems

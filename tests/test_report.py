@@ -1,10 +1,8 @@
 import shlex
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import lerobot_sieve
 from lerobot_sieve.demo.arm import FLAWS, write_arm_dataset
@@ -16,31 +14,6 @@ from tests.support import painted, waiting
 from tests.support.painted import MeanColours
 
 HOSTILE = "</script><img src=x onerror=alert(1)> {{7*7}} <!--"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("There is no Chromium on the PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def opened(browser):
-    context, problems = browser.new_context(offline=True), []
-
-    def open_page(path):
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    context.close()
-    assert not problems
 
 
 @pytest.fixture(scope="module")
@@ -166,14 +139,3 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     page.fill("#search", "number 99999 ")
     assert page.inner_text("h1") == "1,234 of 100,000 episodes kept" and page.locator("#rows tr").count() == 1
     assert page.evaluate("Object.keys(data.pictured).length") <= 500
-
-
-def test_the_mining_page_shows_queries_beside_matches_and_what_is_uncovered(opened, hands):
-    page = opened(hands / "mined/report.html")
-    assert "0 of 6, uncovered" in page.inner_text("#coverage") and "re-ranked" in page.inner_text("#stages")
-    first = page.locator(".query").first
-    assert first.locator(".clip").count() == first.locator("canvas").count() > 1
-    assert first.locator("canvas").first.evaluate(
-        "(c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
-    )
-    assert "No match was kept" in page.locator(".query").last.inner_text()

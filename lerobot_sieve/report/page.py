@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 PACKAGE = "lerobot_sieve.report"
 
@@ -16,11 +17,11 @@ def render(name: str, title: str, data: Mapping[str, object]) -> str:
     data_json = json.dumps(data, separators=(",", ":"), allow_nan=False)
     return template.render(
         title=title.encode(errors="replace").decode(),  # A lone surrogate could not be written to the file.
-        style=_asset("style.css"),
-        script=_asset("common.js") + _asset(f"{name}.js"),
+        asset=_asset,
         data=data_json.replace("<", "\\u003c"),  # Otherwise a task called </script> would end the element.
     )
 
 
-def _asset(name: str) -> str:
-    return (files(PACKAGE) / "assets" / name).read_text(encoding="utf-8")
+def _asset(name: str) -> Markup:
+    """A script or a style sheet, as it is written."""
+    return Markup((files(PACKAGE) / "assets" / name).read_text(encoding="utf-8"))

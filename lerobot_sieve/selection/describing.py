@@ -50,6 +50,13 @@ class Description:
         """The episodes that are described, as trimming leaves them. The movement counts their frames."""
         return self.trimming.dataset
 
+    @property
+    def readable_camera(self) -> str | None:
+        """Video that was never inspected is still on the Hub, and is not downloaded just for pictures."""
+        if self.camera in self.dataset.video_keys and self.camera not in self.dataset.inspected_cameras:
+            return None
+        return self.camera
+
     def fingerprint(self) -> bytes:
         """Differs whenever anything that a ranker reads does."""
         movement = self.movement

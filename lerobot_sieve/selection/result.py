@@ -142,7 +142,7 @@ class Selection(Decision):
         Raises:
             SieveError: The file would lie inside the source.
         """
-        from lerobot_sieve.selection.page import selection_page
+        from lerobot_sieve.selection.page.page import selection_page
 
         file = Path(path).expanduser()
         check_apart(file, self.source.store.folders, "The report")

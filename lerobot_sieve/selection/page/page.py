@@ -1,4 +1,4 @@
-"""The data behind the report, which report/assets/selection.js shows.
+"""The data behind the report, which report/assets/selection/ shows.
 
 The page itself applies the budget, so that a slider can move it. It knows a ranked episode by its position.
 """
@@ -55,11 +55,13 @@ def selection_page(decision: Decision, recipe: SubsetRecipe) -> str:
         "order": decision.ranking.order.tolist(),
     }
     if decision.description is not None:
-        from lerobot_sieve.selection.page_pictures import pictures
+        from lerobot_sieve.selection.page.lessons import lessons
+        from lerobot_sieve.selection.page.pictures import pictures
 
         data |= _structure(decision.ranking, decision.description.movement)
         data |= _assessments(decision.assessments)
         data |= pictures(decision.ranking, decision.description, settings.cache_dir)
+        data |= lessons(decision, decision.description)
     return render("selection", decision.source.store.origin.name, data)
 
 

@@ -1,0 +1,56 @@
+// The report of `select`. Its data comes from selection/page/, and its helpers from common.js.
+// `at` is an episode's position in the data's lists, and `index` is the number by which the user knows it.
+// This file holds what no budget or decision changes.
+
+const SHOWN_IN_A_LIST = 6; // A matter of looks.
+
+const total = data.index.length;
+const everyone = Array.from(data.index.keys());
+const isDescribed = "bucket" in data; // The baselines have no patterns, faults or pictures.
+const hasClips = Boolean(data.clips?.length);
+const patterns = data.patterns ?? [];
+
+const indexOf = (at) => data.index[at];
+const taskOf = (at) => data.tasks[data.task[at]];
+const patternOf = (at) => patterns[data.bucket[at]];
+const hasFault = (at) => data.level?.[at] === "f";
+const isOdd = (at) => data.level?.[at] === "o";
+const isSound = (at) => !data.level || data.level[at] === "s";
+
+function sum(positions, values) {
+  return positions.reduce((soFar, at) => soFar + values[at], 0);
+}
+
+function countByGroup(positions, groups, groupCount) {
+  const counts = new Int32Array(groupCount);
+  for (const at of positions) counts[groups[at]] += 1;
+  return counts;
+}
+
+function countByTask(positions) {
+  return countByGroup(positions, data.task, data.tasks.length);
+}
+
+const inTask = countByTask(everyone);
+const inBucket = isDescribed ? countByGroup(everyone, data.bucket, patterns.length) : [];
+const tasksBySize = Array.from(data.tasks.keys()).sort((a, b) => inTask[b] - inTask[a]);
+
+// Wording
+
+function spelled(primitives) {
+  return primitives.map(primitiveName).join(" → ");
+}
+
+function listed(items) {
+  const shown = items.slice(0, SHOWN_IN_A_LIST).join(", ");
+  if (items.length <= SHOWN_IN_A_LIST) return shown;
+  return `${shown} and ${number(items.length - SHOWN_IN_A_LIST)} more`;
+}
+
+function sizeText(bytes) {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const thousands = Math.floor(Math.log10(Math.max(bytes, 1)) / 3);
+  const power = Math.min(units.length - 1, thousands);
+  const rounded = Number((bytes / 1000 ** power).toPrecision(3));
+  return `${rounded} ${units[power]}`;
+}
