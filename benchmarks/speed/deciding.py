@@ -118,7 +118,7 @@ def generated_candidates(count: int, empty_folder: Path) -> Candidates:
         camera=None,
         described_by={},
     )
-    return Candidates(dataset=dataset, pinned=np.zeros(0, int), description=description)
+    return Candidates(dataset=dataset, description=description)
 
 
 def time_ranking(count: int, method: str) -> None:

@@ -9,17 +9,19 @@ from pathlib import Path
 from lerobot_sieve.cli.output import show
 from lerobot_sieve.cli.places import DestinationFlags
 from lerobot_sieve.cli.push import push_and_show
+from lerobot_sieve.dataset.checksums import checksum
 from lerobot_sieve.dataset.licences import licence_of
 from lerobot_sieve.dataset.reading.opening import HUB_ID, lerobot_home
 from lerobot_sieve.dataset.stores.folder import Store, check_name
 from lerobot_sieve.hub.settings import PushSettings
-from lerobot_sieve.support.atomic import check_destination
+from lerobot_sieve.support.atomic import check_destination, first_free
 from lerobot_sieve.support.cache import cache_folder
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.text import size_text
 
 Write = Callable[[Path, str], object]  # Writes the dataset into a folder, in a format.
 REPORT = "report.html"
+REPORT_DIGITS = 8  # Of its checksum, in its name.
 
 
 class Delivery:
@@ -72,8 +74,7 @@ class Delivery:
             write(folder, self.flags.format)
             on_hub = self._push(folder)
             if (folder / REPORT).exists():
-                report = report_path(self.cache, str(self.flags.new_repo_id))
-                shutil.move(folder / REPORT, report)
+                report = shelve_report(folder / REPORT, self.cache, str(self.flags.new_repo_id))
                 show(f"Report: {report}")
             gc.collect()  # Only this closes the videos that were checked, and Windows deletes no open file.
         return on_hub
@@ -82,16 +83,18 @@ class Delivery:
         return push_and_show(folder, self.flags.part(PushSettings))
 
 
-def report_path(cache: Path, name: str) -> Path:
-    """Where to keep the report on a dataset of this name, when there is no folder of the user's for it."""
+def shelve_report(report: Path, cache: Path, name: str) -> Path:
+    """Move the report on a dataset of this name to the cache. It is named by its content, so it replaces no other."""
     reports = cache / "reports"
     reports.mkdir(parents=True, exist_ok=True)
-    return reports / f"{name.replace('/', '--')}.html"
+    shelved = reports / f"{name.replace('/', '--')}-{checksum(report)[:REPORT_DIGITS]}.html"
+    shutil.move(report, shelved)
+    return shelved
 
 
 def _lasting_folder(flags: DestinationFlags) -> Path | None:
     if flags.new_root is not None:
-        return flags.new_root
+        return first_free(flags.new_root) if flags.number_if_taken else flags.new_root
     # With a push there is no copy under lerobot's home, where it would shadow every revision of that repo.
     if flags.new_repo_id and not flags.push_to_hub:
         return lerobot_home() / flags.new_repo_id

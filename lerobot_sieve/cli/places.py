@@ -35,6 +35,7 @@ class DestinationFlags(PushSettings):
     """Where a new dataset goes: to a folder, to the Hub, or both."""
 
     new_root: Path | None = setting(None, "A new or empty folder for the result.")
+    number_if_taken: bool = setting(False, "If --new_root holds anything, write to FOLDER-2, FOLDER-3 and so on.")
     format: str = setting("v3.0", "v2.1 is for openpi and Isaac-GR00T.", FORMATS)
     push_to_hub: bool = setting(False, "Publish the result as --new_repo_id.")
 
@@ -42,6 +43,8 @@ class DestinationFlags(PushSettings):
         super().__post_init__()
         if self.push_to_hub and self.new_repo_id is None:
             raise SieveError("--push_to_hub=true needs --new_repo_id=OWNER/NAME.")
+        if self.number_if_taken and self.new_root is None:
+            raise SieveError("--number_if_taken=true needs --new_root=FOLDER.")
         if not self.push_to_hub:
             self._refuse_push_flags()
 

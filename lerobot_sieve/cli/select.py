@@ -1,6 +1,6 @@
 """`lerobot-sieve select`. Heavy modules are imported once the flags are parsed, so that `--help` is quick."""
 
-from collections import Counter
+import tempfile
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_table, show_training
 from lerobot_sieve.cli.places import DestinationFlags, SourceFlags
-from lerobot_sieve.cli.trimming import show_trimming
-from lerobot_sieve.cli.verdicts import show_advice, show_verdicts
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.text import shell_command
 
@@ -35,12 +33,8 @@ def run(arguments: list[str]) -> None:
     source = open_dataset(flags.source, flags.revision)
     delivery = Delivery(flags, source.store, flags.cache_dir)
     selection = select_from(source, flags.part(SelectSettings))
-    if delivery.is_wanted:
-        selection = replace(selection, format=flags.format)
-    _show_kept(selection)
-    show_trimming(selection, is_written=delivery.is_wanted)
-    _show_held_out(selection)
-    show_advice(selection)
+    selection = replace(selection, format=flags.format)
+    _show_summary(selection)
     if delivery.is_wanted:
         _deliver(selection, delivery, flags)
     else:
@@ -48,19 +42,12 @@ def run(arguments: list[str]) -> None:
         _show_training_on_source(selection, delivery.cache, flags)
 
 
-def _show_kept(selection: "Selection") -> None:
-    episodes = Counter(take.episode.task for take in selection.takes.values())
-    kept_episodes = Counter(take.episode.task for take in selection.kept_takes)
-    frames = sum(take.episode.length for take in selection.takes.values())
-    kept_frames = sum(take.length for take in selection.kept_takes)
-    show_table(["task", "kept", "of"], [[task, kept_episodes[task], count] for task, count in episodes.most_common()])
-    show_verdicts(selection)
-    show(f"\nKept {kept_episodes.total()} of {episodes.total()} episodes, and {kept_frames:,} of {frames:,} frames.")
+def _show_summary(selection: "Selection") -> None:
+    from lerobot_sieve.selection.summary import summary_lines, task_counts
 
-
-def _show_held_out(selection: "Selection") -> None:
-    for split, count in Counter(selection.held_out.values()).items():
-        show(f"The {split} split, {count} of those episodes, is kept whole and is not to be trained on.")
+    show_table(["task", "kept", "of"], [list(count) for count in task_counts(selection)])
+    for line in summary_lines(selection):
+        show(line)
 
 
 def _deliver(selection: "Selection", delivery: "Delivery", flags: Flags) -> None:
@@ -76,9 +63,13 @@ def _deliver(selection: "Selection", delivery: "Delivery", flags: Flags) -> None
 
 
 def _report(selection: "Selection", cache: Path) -> None:
-    from lerobot_sieve.cli.delivery import report_path
+    from lerobot_sieve.cli.delivery import REPORT, shelve_report
 
-    report = selection.write_report(report_path(cache, selection.source.store.origin.name))
+    if not all(take.is_whole for take in selection.kept_takes):
+        show("--dataset.episodes cannot trim, so the list below trains on whole episodes. Write a dataset to trim.")
+    with tempfile.TemporaryDirectory() as scratch:
+        written = selection.write_report(Path(scratch, REPORT))
+        report = shelve_report(written, cache, selection.source.store.origin.name)
     show(f"Report: {report}")
     show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
 

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.dataset.writing.layouts import LAYOUTS
+from lerobot_sieve.selection.budget import kept_mask
 from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.trimming.trim import Trimming
@@ -21,19 +25,27 @@ class Decision:
     source: Dataset  # Every episode, as the metadata lists it.
     eligible: Dataset  # Those that competed or are held out, as far as they were inspected together.
     ranked: Dataset  # Those that competed. Its `broken` also names the held-out episodes that were skipped.
-    held_out: dict[int, str]  # By index, the split of each episode that is kept without competing.
+    splits: dict[int, str]  # By index, the test or validation split of each eligible episode that is in one.
     trimming: Trimming  # Of the ranked episodes.
     description: "Description | None"  # Of the ranked episodes. The baselines have none.
     ranking: Ranking
     settings: SelectSettings
-    count: int  # How many from the top of the ranking are kept.
     format: str = "v3.0"  # In which it is to be written. That settles how closely a video can be trimmed.
+
+    @cached_property
+    def is_kept(self) -> np.ndarray:
+        """(ranked episodes,)"""
+        return kept_mask(self.settings, self.trimming, self.ranking)
+
+    @cached_property
+    def held_out(self) -> dict[int, str]:
+        """By index, the split of each episode that is kept without competing."""
+        return {index: split for index, split in self.splits.items() if index not in self.settings.excluded}
 
     @cached_property
     def episodes(self) -> list[int]:
         """The episodes that are kept, by their index in the source, ascending. A held-out split is among them."""
-        within_budget = self.ranking.order[: self.count].tolist()
-        chosen = [self.ranked.episodes[at].index for at in within_budget]
+        chosen = [episode.index for episode in compress(self.ranked.episodes, self.is_kept)]
         return sorted([*chosen, *self.held_out])
 
     @cached_property

@@ -4,11 +4,12 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
-from lerobot_sieve.dataset.features import choose_camera, colour_cameras
+from lerobot_sieve.dataset.features import Channel, choose_camera, colour_cameras
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.dataset.recipes import DescribedBy
 from lerobot_sieve.encoders.frame_values import describe_frames
@@ -39,6 +40,7 @@ class Description:
 
     trimming: Trimming
     movement: Movement
+    hand_channels: frozenset[Channel] = frozenset()
     screening: Screening
     features: Sequence[np.ndarray]  # For each episode, (segments, width).
     end_looks: np.ndarray  # (episodes, 2, pixels): thumbnails of the first and last frames. There may be no pixels.
@@ -117,6 +119,7 @@ def describe(
     return Description(
         trimming=trimming,
         movement=movement,
+        hand_channels=frozenset(compress(motion.channels, grippers.is_hand(motion))),
         screening=screening,
         features=features.vectors,
         end_looks=_end_looks(dataset, camera if camera in glances else None, settings),

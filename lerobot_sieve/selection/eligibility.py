@@ -1,9 +1,7 @@
-"""Which episodes compete, which are held out, and which are pinned, by the flags and the dataset's own splits."""
+"""Which episodes compete and which are held out, by the flags and the dataset's own splits."""
 
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.splits import held_out_episodes
@@ -31,8 +29,24 @@ class Eligible:
 
 
 def eligible_episodes(source: Dataset, settings: SelectSettings) -> Eligible:
+    """Excluded episodes are among them, so that excluding one changes nothing about the others."""
+    check_overrides(source, settings)
     present = {episode.index for episode in source.episodes}
     _refuse_absent("--episodes", settings.episodes, present)
+    indices = present if settings.candidates is None else set(settings.candidates)
+    if indices <= settings.excluded:
+        raise SieveError("--episodes and --exclude_episodes leave nothing to choose from.")
+
+    split_names = held_out_episodes(source)
+    if indices - settings.excluded <= split_names.keys():
+        raise SieveError(
+            "Only test or validation episodes are left, and those are kept whole. Add some to choose from."
+        )
+    return Eligible(dataset=source.only(indices), split_names=split_names)
+
+
+def check_overrides(source: Dataset, settings: SelectSettings) -> None:
+    present = {episode.index for episode in source.episodes}
     _refuse_absent("--exclude_episodes", settings.exclude_episodes, present)
     _refuse_absent("--include_episodes", settings.include_episodes, present)
     contradicted = sorted(settings.pinned & settings.excluded)
@@ -40,22 +54,6 @@ def eligible_episodes(source: Dataset, settings: SelectSettings) -> Eligible:
         raise SieveError(
             f"Episode {abridged(contradicted)} is in both --include_episodes and --exclude_episodes. Choose one."
         )
-
-    asked_for = present if settings.episodes is None else set(settings.episodes)
-    indices = (asked_for | settings.pinned) - settings.excluded
-    if not indices:
-        raise SieveError("--episodes and --exclude_episodes leave nothing to choose from.")
-    eligible = Eligible(dataset=source.only(indices), split_names=held_out_episodes(source))
-    if not eligible.competing.episodes:
-        raise SieveError(
-            "Only test or validation episodes are left, and those are kept whole. Add some to choose from."
-        )
-    return eligible
-
-
-def pinned_positions(competing: Dataset, settings: SelectSettings) -> np.ndarray:
-    indices = [episode.index for episode in competing.episodes]
-    return np.flatnonzero(np.isin(indices, list(settings.pinned)))
 
 
 def _refuse_absent(flag: str, indices: list[int] | None, present: set[int]) -> None:

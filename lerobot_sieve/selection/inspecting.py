@@ -37,7 +37,7 @@ def inspect_without_motion(eligible: Eligible, settings: SelectSettings) -> Elig
     if _can_go_by_listing(eligible, settings):
         return eligible
     whole = _whole(eligible.dataset, settings, every_camera, non_finite_motion)
-    return _narrowed(eligible, whole)
+    return _narrowed(eligible, whole, settings)
 
 
 def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_footage: bool) -> Inspected:
@@ -54,7 +54,7 @@ def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_f
         competing = _whole(eligible.competing, settings, cameras_of, reader.check)
         return Inspected(eligible=eligible, competing=competing, motion=with_angles_unwrapped(reader.motion))
     whole = _whole(eligible.dataset, settings, cameras_of, reader.check)
-    eligible = _narrowed(eligible, whole)
+    eligible = _narrowed(eligible, whole, settings)
     return Inspected(eligible=eligible, competing=eligible.competing, motion=with_angles_unwrapped(reader.motion))
 
 
@@ -115,6 +115,7 @@ def _whole(
     whole = whole_episodes(
         dataset,
         skip_broken=settings.skip_broken,
+        unwanted=settings.excluded,
         cache_dir=settings.cache_dir,
         cameras_of=cameras_of,
         value_check=value_check,
@@ -127,8 +128,8 @@ def _whole(
     return whole
 
 
-def _narrowed(eligible: Eligible, whole: Dataset) -> Eligible:
+def _narrowed(eligible: Eligible, whole: Dataset, settings: SelectSettings) -> Eligible:
     eligible = replace(eligible, dataset=whole)
-    if not eligible.competing.episodes:
+    if all(episode.index in settings.excluded for episode in eligible.competing.episodes):
         raise SieveError("No episode is whole outside the held-out splits. Repair the dataset, or download it again.")
     return eligible

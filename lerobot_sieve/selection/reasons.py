@@ -1,6 +1,6 @@
 """Say in plain words why each episode is kept or dropped.
 
-The report words the ranked episodes' reasons again as its slider moves, in report/assets/selection.js.
+The report words the ranked episodes' reasons again as its slider moves, in report/assets/selection/reasons.js.
 """
 
 import numpy as np
@@ -11,32 +11,30 @@ from lerobot_sieve.selection.ranking.ranking import NO_EPISODE
 from lerobot_sieve.selection.verdicts import Assessment
 from lerobot_sieve.support.arrays import place_in_group
 
+PINNED = "kept by --include_episodes"
+EXCLUDED = "left out by --exclude_episodes"
+
 
 def reasons(decision: Decision) -> dict[int, str]:
     """By index, for every episode of the source."""
-    return unranked_reasons(decision) | _ranked_reasons(decision)
+    by_index = _ranked_reasons(decision)
+    for index in decision.takes.keys() - by_index.keys():
+        is_overruled = index in decision.settings.excluded and index not in decision.ranked.broken
+        by_index[index] = EXCLUDED if is_overruled else why_unranked(index, decision)
+    return by_index
 
 
-def unranked_reasons(decision: Decision) -> dict[int, str]:
-    """By index, for the episodes that did not compete."""
-    ranked = {episode.index for episode in decision.ranked.episodes}
-    unranked = [episode.index for episode in decision.source.episodes if episode.index not in ranked]
-    return {index: _why_unranked(index, decision) for index in unranked}
-
-
-def _why_unranked(index: int, decision: Decision) -> str:
-    if index in decision.held_out:
-        return f"kept with the whole {decision.held_out[index]} split"
+def why_unranked(index: int, decision: Decision) -> str:
+    if index in decision.splits:
+        return f"kept with the whole {decision.splits[index]} split"
     if index in decision.ranked.broken:
         return f"broken: {decision.ranked.broken[index]}"
-    if index in decision.settings.excluded:
-        return "left out by --exclude_episodes"
     return "not in --episodes"
 
 
 def _ranked_reasons(decision: Decision) -> dict[int, str]:
     indices = [episode.index for episode in decision.ranked.episodes]
-    is_kept = (decision.ranking.ranks < decision.count).tolist()
+    is_kept = decision.is_kept.tolist()
     fixed = decision.ranking.fixed_reasons
     if decision.assessments:
         texts = _by_assessment(decision, is_kept)
@@ -44,22 +42,32 @@ def _ranked_reasons(decision: Decision) -> dict[int, str]:
         texts = _by_pattern(decision, is_kept)
     else:
         texts = [fixed.kept if kept else fixed.dropped for kept in is_kept]
-    by_index = dict(zip(indices, texts, strict=True))
-    for index in decision.settings.pinned & by_index.keys():
-        by_index[index] = "kept by --include_episodes"
-    return by_index
+    for at, index in enumerate(indices):
+        if index in decision.settings.pinned:
+            texts[at] = _overruled(PINNED, decision, at)
+        elif index in decision.settings.excluded:
+            texts[at] = _overruled(EXCLUDED, decision, at)
+    return dict(zip(indices, texts, strict=True))
+
+
+def _overruled(cause: str, decision: Decision, at: int) -> str:
+    """What was found stays beside what the user decided."""
+    if not decision.assessments:
+        return cause
+    assessment = decision.assessments[at]
+    subject = "it is" if assessment.is_sound else "it"
+    return f"{cause}; {subject} {assessment.words}"
 
 
 def _by_assessment(decision: Decision, is_kept: list[bool]) -> list[str]:
     texts = []
     for assessment, kept, nearest in zip(decision.assessments, is_kept, _nearest_kept_words(decision), strict=True):
-        kept_text, dropped_text = reasons_of(assessment)
-        is_sound = assessment.verdict is None and assessment.original is None
-        texts.append(kept_text if kept else dropped_text + nearest * is_sound)
+        kept_text, dropped_text = _reasons_of(assessment)
+        texts.append(kept_text if kept else dropped_text + nearest * assessment.is_sound)
     return texts
 
 
-def reasons_of(assessment: Assessment) -> tuple[str, str]:
+def _reasons_of(assessment: Assessment) -> tuple[str, str]:
     """If it is kept, and if it is dropped."""
     words = assessment.words
     if assessment.verdict is not None and not assessment.verdict.is_sure:
@@ -71,7 +79,7 @@ def reasons_of(assessment: Assessment) -> tuple[str, str]:
 
 def _nearest_kept_words(decision: Decision) -> list[str]:
     episodes = decision.ranked.episodes
-    nearest = nearest_kept(decision.ranking, decision.count).tolist()
+    nearest = nearest_kept(decision.ranking, decision.is_kept).tolist()
     return ["" if at == NO_EPISODE else f"; the nearest kept is {episodes[at].index}" for at in nearest]
 
 

@@ -15,13 +15,14 @@ from lerobot_sieve.dataset.reading.motion import non_finite_motion
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, SubsetRecipe, recipe_header, write_recipe
 from lerobot_sieve.dataset.settings import FORMATS
 from lerobot_sieve.dataset.writing.subset import write_subset
-from lerobot_sieve.selection.budget import kept_count
 from lerobot_sieve.selection.decision import Decision, updated
+from lerobot_sieve.selection.eligibility import check_overrides
 from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.summary import summary_lines, task_counts
 from lerobot_sieve.selection.table import selection_table
-from lerobot_sieve.support.atomic import check_apart, staged
+from lerobot_sieve.support.atomic import check_apart, first_free, staged
 from lerobot_sieve.support.conversion import AUTO, Auto
-from lerobot_sieve.support.errors import suggesting_keywords, unknown_name
+from lerobot_sieve.support.errors import SieveError, abridged, suggesting_keywords, unknown_name
 
 LOCAL_REPO_ID = "local/dataset"
 
@@ -39,6 +40,12 @@ class Selection(Decision):
 
     def __repr__(self) -> str:
         return f"<Selection of {len(self.episodes)} of the {len(self.source.episodes)} episodes>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from lerobot_sieve.report.page import render_fragment
+
+        return render_fragment("summary", tasks=task_counts(self), lines=list(summary_lines(self)))
 
     @cached_property
     def table(self) -> pa.Table:
@@ -96,16 +103,45 @@ class Selection(Decision):
             SieveError: The budget is zero or out of range, or there is more than one.
         """
         settings = replace(self.settings, keep=keep, keep_episodes=keep_episodes, keep_frames=keep_frames)
-        return replace(self, settings=settings, count=kept_count(settings, self.trimming, self.ranking))
+        return replace(self, settings=settings)
 
     @suggesting_keywords
-    def write(self, root: str | Path, format: str = "v3.0", *, repo_id: str = LOCAL_REPO_ID) -> Path:
+    def with_overrides(
+        self, *, include_episodes: list[int] | None = None, exclude_episodes: list[int] | None = None
+    ) -> "Selection":
+        """Pin and exclude these episodes, in place of any before. Nothing is ranked again.
+
+        Args:
+            include_episodes: Always keep these episodes. They count toward the budget.
+            exclude_episodes: Never keep these episodes.
+
+        Returns:
+            A new selection. This one stays as it is.
+
+        Raises:
+            SieveError: An episode is in both lists or not in the source, a pinned one was not ranked, or none is left.
+        """
+        ranked = {episode.index for episode in self.ranked.episodes}
+        settings = replace(self.settings, include_episodes=include_episodes, exclude_episodes=exclude_episodes)
+        check_overrides(self.source, settings)
+        unranked = sorted(settings.pinned - ranked - self.splits.keys())
+        if unranked:
+            raise SieveError(f"Episode {abridged(unranked)} cannot be kept: it is broken, or was not in `episodes`.")
+        if ranked <= settings.excluded:
+            raise SieveError("exclude_episodes leaves nothing to choose from.")
+        return replace(self, settings=_ranking_the_same(settings, self))
+
+    @suggesting_keywords
+    def write(
+        self, root: str | Path, format: str = "v3.0", *, repo_id: str = LOCAL_REPO_ID, number_if_taken: bool = False
+    ) -> Path:
         """Write the kept episodes, trimmed, as a new LeRobot dataset, with the table, the recipe and the report.
 
         Args:
             root: A folder that is new or empty, and outside the source.
             format: "v3.0", or "v2.1" for openpi and Isaac-GR00T.
             repo_id: The name under which it will be opened. Only lerobot's score files record that.
+            number_if_taken: If `root` holds anything, write to the first free one of ROOT-2, ROOT-3 and so on.
 
         Returns:
             The folder.
@@ -115,6 +151,8 @@ class Selection(Decision):
         """
         if format not in FORMATS:
             raise unknown_name("--format", format, FORMATS)
+        if number_if_taken:
+            root = first_free(Path(root))
         with staged(Path(root), self.source.store.folders, "--new_root") as folder:
             kept = self._kept_dataset()
             source = updated(self.source, kept)
@@ -147,7 +185,7 @@ class Selection(Decision):
         file = Path(path).expanduser()
         check_apart(file, self.source.store.folders, "The report")
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(selection_page(self, self.recipe), encoding="utf-8")
+        file.write_text(selection_page(self), encoding="utf-8")
         return file
 
     def _kept_dataset(self) -> Dataset:
@@ -156,6 +194,13 @@ class Selection(Decision):
             return kept
         # Only what the ranking needed has been downloaded and inspected.
         return whole_episodes(kept, skip_broken=False, cache_dir=self.settings.cache_dir, value_check=non_finite_motion)
+
+
+def _ranking_the_same(settings: SelectSettings, selection: Selection) -> SelectSettings:
+    """So that the recipe stays true: an old pin brought its episode in, and an old exclusion let a broken one pass."""
+    broken = selection.settings.excluded & selection.ranked.broken.keys()
+    excluded = sorted(settings.excluded | broken) or None
+    return replace(settings, episodes=selection.settings.candidates, exclude_episodes=excluded)
 
 
 def _without_model_path(settings: SelectSettings) -> SelectSettings:

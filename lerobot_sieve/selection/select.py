@@ -2,11 +2,12 @@
 
 An episode is dropped at one of three steps of `select_from`:
 
-1. It is not eligible, because of --episodes or --exclude_episodes (eligibility.py).
+1. It is not eligible, because of --episodes (eligibility.py).
 2. It is broken, and --skip_broken lets the run go on without it (inspecting.py).
-3. It ranks past the budget (budget.py). By default only faults (faults/) and copies do, which rank last. Under a
-   smaller budget (ranking/sieve.py) so does an episode that is odd, is much like another (ranking/novelty.py), or does
-   only what better ones do (ranking/exposure.py), unless its task would be left with too few (ranking/floors.py).
+3. It is excluded, or ranks past the budget (budget.py). By default only faults (faults/) and copies do, which rank
+   last. Under a smaller budget (ranking/sieve.py) so does an episode that is odd, is much like another
+   (ranking/novelty.py), or does only what better ones do (ranking/exposure.py), unless its task would be left with
+   too few (ranking/floors.py).
 
 `Decision.episodes` (decision.py) lists what is left, and reasons.py puts each outcome into words.
 Before they are ranked, episodes lose the waits at their ends (trimming/trim.py).
@@ -20,8 +21,7 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.mix_columns import IS_HUMAN
 from lerobot_sieve.dataset.reading.opening import Source, open_dataset
 from lerobot_sieve.encoders.settings import EncoderSettings
-from lerobot_sieve.selection.budget import kept_count
-from lerobot_sieve.selection.eligibility import eligible_episodes, pinned_positions
+from lerobot_sieve.selection.eligibility import eligible_episodes
 from lerobot_sieve.selection.inspecting import inspect_with_motion, inspect_without_motion
 from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.rankers import ranker_for
@@ -80,7 +80,7 @@ def select(
         trim: Whether to take the waiting off the ends of episodes. Unset, only "sieve" does.
         seed: The seed of every random choice. "sieve" and "shortest" make none.
         episodes: Choose only among these episodes. Unset, among all.
-        exclude_episodes: Never keep these episodes.
+        exclude_episodes: Never keep these episodes. They are still ranked, so the next best take their places.
         include_episodes: Always keep these episodes. They count toward the budget.
         camera: The camera to describe segments by, or "none". Unset, one that overlooks the scene.
         gripper: One entry for each hand: a name, a column, "action:6" or "action:7-12"; or "none" to cut at pauses.
@@ -155,9 +155,7 @@ def select_from(
         trimming = Trimming(whole=eligible.competing)
 
     competing = trimming.whole
-    pinned = pinned_positions(competing, settings)
-    ranking = ranker.rank(Candidates(dataset=trimming.dataset, pinned=pinned, description=description))
-    count = kept_count(settings, trimming, ranking)
+    ranking = ranker.rank(Candidates(dataset=trimming.dataset, description=description))
 
     if settings.keep_episodes and settings.keep_episodes > len(competing.episodes):
         say(f"--keep_episodes={settings.keep_episodes} is more than there are: keeping all {len(competing.episodes)}.")
@@ -165,12 +163,11 @@ def select_from(
         source=source,
         eligible=eligible.dataset,
         ranked=competing,
-        held_out=eligible.held_out,
+        splits=eligible.held_out,
         trimming=trimming,
         description=description,
         ranking=ranking,
         settings=settings,
-        count=count,
     )
 
 

@@ -58,7 +58,7 @@ class SelectSettings(Running, Budget):
     trim: bool | None = setting(None, "Take the waiting off the ends of episodes. Unset, only with --method=sieve.")
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
     episodes: list[int] | None = setting(None, "Choose only among these episodes. Unset, all.")
-    exclude_episodes: list[int] | None = setting(None, "Never keep these episodes.")
+    exclude_episodes: list[int] | None = setting(None, "Never keep these episodes. The next best take their places.")
     include_episodes: list[int] | None = setting(None, "Always keep these episodes. They count toward the budget.")
     camera: str | None = setting(None, "Camera to describe segments by, or none. Unset, one that overlooks the scene.")
     gripper: list[str] | None = setting(
@@ -89,6 +89,11 @@ class SelectSettings(Running, Budget):
     @property
     def trims(self) -> bool:
         return self.method == "sieve" if self.trim is None else self.trim
+
+    @property
+    def candidates(self) -> list[int] | None:
+        """The episodes to choose among, or None for all. A pin brings in one that --episodes lacks."""
+        return None if self.episodes is None else sorted({*self.episodes, *self.pinned})
 
     @cached_property
     def pinned(self) -> set[int]:

@@ -24,7 +24,7 @@ def selection_table(decision: Decision) -> pa.Table:
 
     is_kept = np.isin(indices, decision.episodes)
     new_indices = np.where(is_kept, np.cumsum(is_kept) - 1, NO_EPISODE)
-    nearest = np.where(positions == NO_EPISODE, NO_EPISODE, nearest_kept(ranking, decision.count)[positions])
+    nearest = np.where(positions == NO_EPISODE, NO_EPISODE, nearest_kept(ranking, decision.is_kept)[positions])
     reason_of = reasons(decision)
     columns = {
         "source_episode_index": np.array(indices),

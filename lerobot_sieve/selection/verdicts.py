@@ -21,6 +21,10 @@ class Assessment:
     words: str  # Its verdict, or else what it is a copy of, or else what it adds.
     is_redundant: bool  # Whether it is sound, but nearly the same as a better episode.
 
+    @property
+    def is_sound(self) -> bool:
+        return self.verdict is None and self.original is None
+
 
 def assessments(ranking: Ranking, trimming: Trimming) -> list[Assessment]:
     """By position."""

@@ -9,6 +9,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
@@ -56,6 +57,18 @@ def check_destination(folder: Path, sources: Iterable[Path], flag: str) -> Path:
     except OSError as error:
         remedy = "Choose another folder, or check its permissions and free space."
         raise SieveError(f"{flag}: cannot write to {folder} ({error.strerror}). {remedy}") from error
+    return folder
+
+
+def first_free(folder: Path) -> Path:
+    """This folder if it is new or empty, or else the first such one of FOLDER-2, FOLDER-3 and so on."""
+    folder = folder.expanduser()
+    named = folder.resolve()  # The folder "." has no name to number.
+    for number in count(2):
+        with suppress(SieveError):
+            _check_vacant(folder, "")
+            break
+        folder = named.with_name(f"{named.name}-{number}")
     return folder
 
 

@@ -12,6 +12,7 @@ from itertools import chain
 import av
 import numpy as np
 from av.video.frame import PictureType
+from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from lerobot_sieve.support.errors import SieveError
@@ -50,6 +51,8 @@ LOSSY = {
     "av1": Encoding("libaom-av1", {"crf": "24", "b": "0", **REALTIME_AV1}),
     "mpeg4": Encoding("mpeg4", {"qmin": "2", "qmax": "2"}),
 }
+# The lowest quality at which the grasps in the real samples were still plain to see.
+PREVIEW = {"h264": Encoding("libx264", {"crf": "28", "preset": "veryfast", "bf": "0", "g": "100"})}
 
 
 def frame_rate(fps: float) -> Fraction:
@@ -60,7 +63,7 @@ def standing_alone(clip: Clip, fps: float, codec: str) -> Clip:
     """The clip itself if it has this codec and its packets can be copied, or else the same pixels encoded anew."""
     if clip.stands_alone and clip.codec == codec:
         return clip
-    return _encode(clip.frames(range(len(clip.rows))), fps, codec, LOSSLESS, clip.stream)
+    return _as_clip(_mp4(clip.frames(range(len(clip.rows))), fps, codec, LOSSLESS, clip.stream))
 
 
 def encode_pictures(
@@ -68,16 +71,24 @@ def encode_pictures(
 ) -> Clip:
     """From (height, width, 3) RGB."""
     frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24") for picture in pictures)
-    return _encode((frame.reformat(format=pixel_format) for frame in frames), fps, codec, LOSSY)
+    return _as_clip(_mp4((frame.reformat(format=pixel_format) for frame in frames), fps, codec, LOSSY))
 
 
-def _encode(
+def encode_preview(pictures: Iterable[np.ndarray], fps: float) -> bytes:
+    """A small MP4 file that any browser plays, from (height, width, 3) RGB whose sides are even."""
+    frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24") for picture in pictures)
+    converter = VideoReformatter()
+    converted = (converter.reformat(frame, format=ANY_PLAYER_PIXELS) for frame in frames)
+    return _mp4(converted, fps, ANY_PLAYER_CODEC, PREVIEW).getvalue()
+
+
+def _mp4(
     frames: Iterable[av.VideoFrame],
     fps: float,
     codec: str,
     encodings: dict[str, Encoding],
     colours_of: VideoStream | None = None,
-) -> Clip:
+) -> io.BytesIO:
     remaining = iter(frames)
     first = next(remaining)
     encoding = _encoding_for(first, codec, encodings)
@@ -105,7 +116,7 @@ def _encode(
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     file.seek(0)
-    return _as_clip(file)
+    return file
 
 
 def _encoding_for(frame: av.VideoFrame, codec: str, encodings: dict[str, Encoding]) -> Encoding:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from pathlib import Path
 
 from lerobot_sieve.dataset.episodes import Dataset
@@ -26,6 +27,7 @@ def whole_episodes(
     cache_dir: Path | None,
     cameras_of: Callable[[Dataset], Iterable[str]] = every_camera,
     value_check: ValueCheck | None = None,
+    unwanted: AbstractSet[int] = frozenset(),
 ) -> Dataset:
     """Find each episode's rows, then its frames, then check its values, and name all that is broken at once.
 
@@ -35,25 +37,27 @@ def whole_episodes(
         cache_dir: Where what is learnt of video files is kept.
         cameras_of: The cameras whose video is needed. It is asked once the rows have shown what the columns are.
         value_check: It sees only the episodes whose files are whole.
+        unwanted: The episodes that the user has left out. These may be broken, and nothing is said of that.
     """
     dataset = inspect_rows(dataset)
     dataset = inspect_videos(dataset, cameras_of(dataset), Cache(cache_dir, "videos"))
     if value_check is not None:
         dataset = dataset.without(value_check(dataset))
-    _refuse_broken(dataset, skip_broken)
+    _refuse_broken(dataset, skip_broken, unwanted)
     return dataset
 
 
-def _refuse_broken(dataset: Dataset, skip_broken: bool) -> None:
+def _refuse_broken(dataset: Dataset, skip_broken: bool, unwanted: AbstractSet[int]) -> None:
+    broken = {index: problems for index, problems in dataset.broken.items() if index not in unwanted}
     episodes_with = defaultdict(list)
-    for index, problems in sorted(dataset.broken.items()):
+    for index, problems in sorted(broken.items()):
         for problem in problems.splitlines():
             episodes_with[problem].append(index)
     listing = "".join(f"\n  {problem} (episode {abridged(indices)})" for problem, indices in episodes_with.items())
     if not dataset.episodes:
         raise SieveError(f"No episode is whole. Repair the dataset, or download it again.{listing}")
-    if dataset.broken and not skip_broken:
+    if broken and not skip_broken:
         remedy = "Repair them, or pass --skip_broken=true to go on without them."
-        raise SieveError(f"{len(dataset.broken)} of the episodes cannot be read. {remedy}{listing}")
-    if dataset.broken:
-        say(f"Skipping {len(dataset.broken)} broken episodes:{listing}")
+        raise SieveError(f"{len(broken)} of the episodes cannot be read. {remedy}{listing}")
+    if broken:
+        say(f"Skipping {len(broken)} broken episodes:{listing}")

@@ -6,7 +6,7 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), 1e-9);
-const SVG_TAGS = new Set(["svg", "polyline", "line", "circle", "text"]);
+const SVG_TAGS = new Set(["svg", "polyline", "line", "circle", "rect", "text"]);
 
 // Strings become text nodes, so a dataset's text is never read as markup.
 function make(tag, attributes = {}, ...children) {

@@ -1,7 +1,4 @@
-"""The report's pictures: thumbnails and gripper traces of episodes, and clips of the commonest primitives.
-
-What is pictured depends on the ranking and not on the budget, so another --keep draws nothing.
-"""
+"""The small pictures in the page's table: four stills of an episode, and its grippers' traces."""
 
 from pathlib import Path
 
@@ -11,26 +8,23 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.report.strips import strips
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.describing import Description
-from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.support.arrays import evenly
 from lerobot_sieve.support.json_types import JsonObject
 
-# These were chosen by hand, for the page's layout and size. Heights are in pixels.
-PICTURED_EPISODES = 500
+# These were chosen by hand, for the page's layout and size.
 THUMBNAILS = 4
-THUMBNAIL_HEIGHT = 54
+THUMBNAIL_HEIGHT = 54  # In pixels.
 TRACE_POINTS = 60
 TRACE_TOP = 99  # A trace is drawn from whole numbers, from 0 to this.
 
 
-def pictures(ranking: Ranking, description: Description, cache_dir: Path | None) -> JsonObject:
+def pictures(description: Description, shown: list[int], cache_dir: Path | None) -> JsonObject:
+    """`shown` are the positions of the episodes to picture."""
     movement = description.movement
-    positions = _pictured_positions(ranking)
-
+    positions = sorted(shown)
     thumbnails: list[str | None] = [None] * len(positions)
-    camera = description.readable_camera
-    if camera is not None:
-        thumbnails = _thumbnails(description.dataset, camera, positions, cache_dir)
+    if description.readable_camera is not None:
+        thumbnails = _thumbnails(description.dataset, description.readable_camera, positions, cache_dir)
 
     pictured = {}
     for at, thumbnail, traces in zip(positions, thumbnails, _traces(movement, positions), strict=True):
@@ -38,14 +32,6 @@ def pictures(ranking: Ranking, description: Description, cache_dir: Path | None)
         cuts = (stretch.start + movement.cuts[at]).tolist()
         pictured[at] = {"strip": thumbnail, "traces": traces, "cuts": cuts, "start": stretch.start, "end": stretch.stop}
     return {"pictured": pictured}
-
-
-def _pictured_positions(ranking: Ranking) -> list[int]:
-    """All episodes if they fit. Otherwise those of the examples, and others from all along the ranking."""
-    count = len(ranking.order)
-    if count <= PICTURED_EPISODES:
-        return list(range(count))
-    return sorted(ranking.order[evenly(count, PICTURED_EPISODES)].tolist())
 
 
 def _thumbnails(dataset: Dataset, camera: str, positions: list[int], cache_dir: Path | None) -> list[str | None]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from lerobot_sieve.selection.ranking.ranker import Candidates
-from lerobot_sieve.selection.ranking.ranking import FixedReasons, Ranking, moved_to_front
+from lerobot_sieve.selection.ranking.ranking import FixedReasons, Ranking
 from lerobot_sieve.support.arrays import place_in_group
 
 
@@ -18,7 +18,7 @@ class RandomRanker:
     def rank(self, candidates: Candidates) -> Ranking:
         order = np.random.default_rng(self.seed).permutation(len(candidates.dataset.episodes))
         reasons = FixedReasons(kept="drawn at random", dropped="not drawn")
-        return Ranking(order=moved_to_front(order, candidates.pinned), fixed_reasons=reasons)
+        return Ranking(order=order, fixed_reasons=reasons)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class ShortestRanker:
     def rank(self, candidates: Candidates) -> Ranking:
         order = shortest_first(candidates.dataset.lengths, candidates.tasks)
         reasons = FixedReasons(kept="among the shortest of its task", dropped="not among the shortest of its task")
-        return Ranking(order=moved_to_front(order, candidates.pinned), fixed_reasons=reasons)
+        return Ranking(order=order, fixed_reasons=reasons)
 
 
 def shortest_first(lengths: np.ndarray, tasks: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Keep rankings in the cache. One ranking serves every budget, so another --keep only looks it up."""
+"""Keep rankings in the cache. One ranking serves every budget, pin and exclusion."""
 
 import io
 from dataclasses import dataclass, fields
@@ -25,7 +25,7 @@ class CachedRanker:
 
     def rank(self, candidates: Candidates) -> Ranking:
         assert candidates.description is not None
-        key = digest(RANKING_VERSION, self.ranker, candidates.description.fingerprint(), candidates.pinned.tobytes())
+        key = digest(RANKING_VERSION, self.ranker, candidates.description.fingerprint())
         cache = Cache(self.cache_dir, "rankings")
         stored = cache.get(key)
         if stored is not None:

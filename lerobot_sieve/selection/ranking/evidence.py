@@ -12,7 +12,7 @@ from lerobot_sieve.selection.paths import Paths, paths_of
 from lerobot_sieve.selection.ranking.nearest import nearest_better
 from lerobot_sieve.selection.ranking.neighbourhoods import neighbourhoods_of
 from lerobot_sieve.selection.ranking.ranker import Candidates
-from lerobot_sieve.selection.ranking.ranking import Ranking, moved_to_front
+from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.ranking.segments import Segments, reduced_segments
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.threads import single_threaded_algebra
@@ -39,7 +39,6 @@ def rank_on_evidence(candidates: Candidates, method: Callable[[Evidence], Rankin
     with single_threaded_algebra():
         evidence = _evidence(candidates)
         ranking = method(evidence)
-        ranking = replace(ranking, order=moved_to_front(ranking.order, candidates.pinned))
         ranking = replace(
             ranking,
             map_points=evidence.points @ main_directions(evidence.points, 2),

@@ -58,7 +58,7 @@ def _smaller_count(ranking: Ranking, evidence: Evidence, gaps: _Gaps) -> int:
             break
         if count < MIN_KEPT_PER_NEIGHBOURHOOD * len(evidence.neighbourhoods):
             continue
-        to_kept = gaps.to(nearest_kept(ranking, count))[is_dropped]
+        to_kept = gaps.to(nearest_kept(ranking, ranking.ranks < count))[is_dropped]
         if np.quantile(to_kept, COVERED_QUANTILE, method="higher") <= MAX_COVERED_GAP:
             return count
     return 0

@@ -27,16 +27,19 @@ def nearest_better(neighbourhoods: list[np.ndarray], points: np.ndarray, ranks: 
     return found
 
 
-def nearest_kept(ranking: Ranking, count: int) -> np.ndarray:
-    """(episodes,): for each dropped episode the nearest of the first `count` in its neighbourhood, or NO_EPISODE."""
-    is_kept = ranking.ranks < count
+def nearest_among(ranking: Ranking, is_wanted: np.ndarray) -> np.ndarray:
+    """(episodes,): the nearest of the better episodes in each one's neighbourhood that is wanted, or NO_EPISODE."""
     listed = ranking.nearest_better
     if not listed.size:
-        return np.full(len(is_kept), NO_EPISODE)
-    is_listed_and_kept = (listed != NO_EPISODE) & is_kept[listed]
-    first_kept = listed[np.arange(len(listed)), is_listed_and_kept.argmax(1)]
-    has_one = is_listed_and_kept.any(1) & ~is_kept
-    return np.where(has_one, first_kept, NO_EPISODE)
+        return np.full(len(is_wanted), NO_EPISODE)
+    is_listed_and_wanted = (listed != NO_EPISODE) & is_wanted[listed]
+    first_wanted = listed[np.arange(len(listed)), is_listed_and_wanted.argmax(1)]
+    return np.where(is_listed_and_wanted.any(1), first_wanted, NO_EPISODE)
+
+
+def nearest_kept(ranking: Ranking, is_kept: np.ndarray) -> np.ndarray:
+    """(episodes,): NO_EPISODE for those that are kept themselves."""
+    return np.where(is_kept, NO_EPISODE, nearest_among(ranking, is_kept))
 
 
 def _is_nearest_so_far(distances: np.ndarray) -> np.ndarray:

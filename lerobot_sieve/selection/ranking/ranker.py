@@ -19,7 +19,6 @@ class Candidates:
     """The episodes that compete, as trimming leaves them."""
 
     dataset: Dataset
-    pinned: np.ndarray  # The positions of those in --include_episodes.
     description: "Description | None"  # For a ranker that needs one.
 
     @cached_property
@@ -32,4 +31,4 @@ class Ranker(Protocol):
     needs_description: ClassVar[bool]
 
     def rank(self, candidates: Candidates) -> Ranking:
-        """Put all the candidates in order: the pinned ones, and then the best."""
+        """Put all the candidates in order, best first."""

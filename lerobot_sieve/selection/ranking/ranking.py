@@ -73,7 +73,7 @@ class Ranking:
 
     @cached_property
     def is_worthy(self) -> np.ndarray:
-        """(episodes,): whether it has no fault and is no copy. Such episodes rank before all others but the pinned."""
+        """(episodes,): whether it has no fault and is no copy. Such episodes rank before all others."""
         has_fault = np.array([verdict is not None and verdict.is_sure for verdict in self.verdicts()])
         return ~has_fault & (self.originals == np.arange(len(self.order)))
 

@@ -7,29 +7,28 @@ const FEW_EPISODES = 10;
 const BROKEN_PREFIX = "broken: "; // As in selection/reasons.py.
 
 function showAnswer() {
-  const keptInTask = countByTask(cut.kept);
+  const keptInTask = countByTask(cut.written);
   const lostTasks = tasksBySize.filter((task) => !keptInTask[task]);
   showHeadline(lostTasks.length);
   showTaskBars(keptInTask);
   showAttention(lostTasks);
-  showCommand();
 }
 
 function showHeadline(lostTaskCount) {
-  const recorded = total + data.leftOut.length;
-  const keptInAll = cut.kept.length + data.heldOut.length;
-  $("headline").textContent = `${number(keptInAll)} of ${plural(recorded, "episode")} kept`;
+  const recorded = everyRow.length;
+  $("headline").textContent = `${number(cut.written.length)} of ${plural(recorded, "episode")} kept`;
 
-  const keptFrames = sum(cut.kept, data.length);
-  const allFrames = sum(everyone, data.recordedLength);
-  const trimmedFrames = sum(cut.kept, data.recordedLength) - keptFrames;
+  const keptFrames = sum(cut.written, data.length);
+  const allFrames = sum(everyRow, data.recordedLength);
+  const trimmedFrames = sum(cut.written, data.recordedLength) - keptFrames;
+  const framesText = data.areFramesExact ? number(keptFrames) : `about ${number(keptFrames)}`;
   const totals = [
-    [percent(keptInAll / recorded), `of the episodes, by the ${data.method} method`],
-    [number(keptFrames), `of ${number(allFrames)} frames (${percent(keptFrames / allFrames)})`],
+    [percent(cut.written.length / recorded), `of the episodes, by the ${data.method} method`],
+    [framesText, `of ${number(allFrames)} frames (${percent(keptFrames / allFrames)})`],
   ];
   if (trimmedFrames) totals.push([number(trimmedFrames), "frames of waiting trimmed from those episodes"]);
   if (data.bytes) {
-    totals.push([sizeText(sum(cut.kept, data.bytes)), `of ${sizeText(sum(everyone, data.bytes))}, estimated`]);
+    totals.push([sizeText(sum(cut.written, data.bytes)), `of ${sizeText(sum(everyRow, data.bytes))}, estimated`]);
   }
   totals.push([number(data.tasks.length - lostTaskCount), `of ${plural(data.tasks.length, "task")}`]);
   showTotals(totals);
@@ -63,17 +62,18 @@ function alarmsAbout(lostTasks, faulty) {
   const wipedOut = lostTasks.filter((task) => inTask[task] > 1).map((task) => data.tasks[task]);
   if (wipedOut.length) alarms.push(`Nothing is kept of: ${listed(wipedOut)}.`);
 
-  const keptWithFault = faulty.filter((at) => cut.isKept[at]).map(indexOf);
+  const keptWithFault = faulty.filter((at) => cut.isKept[at] && !isPinned(at)).map(indexOf);
   if (keptWithFault.length) {
     alarms.push(`Kept despite a fault: ${listed(keptWithFault)}. A smaller budget would drop them.`);
   }
 
-  const broken = [];
-  for (const [index, reason] of data.leftOut) {
-    if (reason.startsWith(BROKEN_PREFIX)) broken.push(`${index} (${reason.slice(BROKEN_PREFIX.length)})`);
-  }
+  const broken = unranked.filter((at) => standingOf(at) === "broken").map(brokenText);
   if (broken.length) alarms.push(`Broken and skipped: ${listed(broken)}.`);
   return alarms;
+}
+
+function brokenText(at) {
+  return `${indexOf(at)} (${reasonOf(at).slice(BROKEN_PREFIX.length)})`;
 }
 
 function remarksAbout(faulty) {
@@ -84,8 +84,8 @@ function remarksAbout(faulty) {
   }
   const odd = everyone.filter(isOdd).map(indexOf);
   if (odd.length) remarks.push(`Odd, and worth a look: ${listed(odd)}.`);
-  if (data.heldOut.length) {
-    remarks.push(`Kept whole for testing or validation, and outside the budget: ${listed(data.heldOut)}.`);
+  if (cut.heldOut.length) {
+    remarks.push(`Kept whole for testing or validation, and outside the budget: ${listed(cut.heldOut.map(indexOf))}.`);
   }
   if (data.method === "paper") {
     remarks.push("The published method favours episodes with many segments, which fumbles have.");
@@ -94,19 +94,4 @@ function remarksAbout(faulty) {
     remarks.push("With so few episodes, faults are hard to tell from variety.");
   }
   return remarks;
-}
-
-function listFlag(name, indices) {
-  const ascending = [...indices].sort((a, b) => a - b);
-  return `--${name}='[${ascending.join(",")}]'`;
-}
-
-function showCommand() {
-  const count = cut.kept.length;
-  const words = [data.command, `--keep_episodes=${count}`];
-  if (pinned.size) words.push(listFlag("include_episodes", pinned));
-  if (excluded.size) words.push(listFlag("exclude_episodes", excluded));
-  words.push(`--new_root=subset-${count}`);
-  $("command").textContent = words.join(" ");
-  $("share").textContent = percent(count / total);
 }

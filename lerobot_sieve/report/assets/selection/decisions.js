@@ -1,69 +1,86 @@
-// The budget
+// What the reader has chosen, and which episodes that keeps. The rule is that of selection/budget.py.
 
-// The user's overrides, by index.
-const pinned = new Set();
-const excluded = new Set();
+const STORAGE_KEY = `lerobot-sieve:${data.id}`;
+
+let budget; // A number of episodes, or null for auto.
+let pinned; // These two are sets of indices.
+let excluded;
 let cut; // What `cutByBudget` last gave.
+const undoSteps = []; // Each is {before, at}: the choices before a change, and the episode that it was about.
+
+const isPinned = (at) => pinned.has(indexOf(at));
+const isExcluded = (at) => excluded.has(indexOf(at));
+const isDecided = (at) => isPinned(at) || isExcluded(at);
+const canDecide = (at) => at < total || standingOf(at) === "held out";
 
 function cutByBudget() {
-  const eligible = data.order.filter((at) => !excluded.has(indexOf(at)));
-  const isPinned = (at) => pinned.has(indexOf(at));
-  const order = [...eligible.filter(isPinned), ...eligible.filter((at) => !isPinned(at))];
-  const count = Math.max(Number($("budget").value), pinned.size);
-  const kept = order.slice(0, count);
+  const allowed = data.order.filter((at) => !isExcluded(at));
+  const pins = allowed.filter(isPinned);
+  const queue = [...pins, ...allowed.filter((at) => !isPinned(at))];
+  const asked = budget ?? queue.filter((at) => isPinned(at) || isWorthy(at)).length;
+  const kept = queue.slice(0, Math.max(asked, pins.length, 1));
+  const heldOut = unranked.filter((at) => canDecide(at) && !isExcluded(at));
+  const written = [...kept, ...heldOut];
 
-  const rank = new Int32Array(total).fill(total); // An excluded episode keeps this rank, past all others.
-  for (const [place, at] of order.entries()) rank[at] = place;
+  const isKept = new Uint8Array(everyRow.length);
+  for (const at of written) isKept[at] = 1;
+  const keptInBucket = isDescribed ? countByGroup(kept, data.bucket, patterns.length) : [];
+  return { kept, heldOut, written, isKept, keptInBucket };
+}
 
-  const isKept = new Uint8Array(total);
-  for (const at of kept) isKept[at] = 1;
+function choices() {
+  return { budget, pinned: [...pinned], excluded: [...excluded] };
+}
 
-  const keptInBucket = new Int32Array(patterns.length);
-  const pickInBucket = new Int32Array(total); // From 1.
-  if (isDescribed) {
-    for (const at of kept) {
-      keptInBucket[data.bucket[at]] += 1;
-      pickInBucket[at] = keptInBucket[data.bucket[at]];
-    }
+function takeChoices(taken) {
+  budget = taken.budget;
+  pinned = new Set(taken.pinned);
+  excluded = new Set(taken.excluded);
+  cut = cutByBudget();
+}
+
+// A browser that refuses storage still gives a working page, which says that a reload will forget.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    $("unsaved").hidden = false;
+    return null;
   }
-  return { kept, rank, isKept, keptInBucket, pickInBucket };
 }
 
-// `data.standIns` is the `nearest_better` of selection/ranking/nearest.py.
-function nearestKept(at) {
-  if (cut.isKept[at]) return undefined;
-  return data.standIns?.[at].find((other) => cut.isKept[other]);
+function loadChoices() {
+  const stored = withStorage((storage) => storage.getItem(STORAGE_KEY));
+  takeChoices(stored ? JSON.parse(stored) : data);
 }
 
-// Reasons. Their wording is that of selection/reasons.py and selection/ranking/baselines.py.
-
-const FIXED_REASONS = {
-  random: { kept: "drawn at random", dropped: "not drawn" },
-  shortest: { kept: "among the shortest of its task", dropped: "not among the shortest of its task" },
-};
-
-function reasonOf(at) {
-  if (pinned.has(indexOf(at))) return "kept by --include_episodes";
-  if (excluded.has(indexOf(at))) return "left out by --exclude_episodes";
-  const isKept = cut.isKept[at];
-  const fixed = FIXED_REASONS[data.method];
-  if (fixed) return isKept ? fixed.kept : fixed.dropped;
-  if (isKept) return data.reasons ? data.reasons[data.reason[at][0]] : whyKept(at);
-  const reason = data.reasons ? data.reasons[data.reason[at][1]] : whyDropped(at);
-  const nearest = nearestKept(at);
-  if (nearest === undefined || !isSound(at)) return reason;
-  return `${reason}; the nearest kept is ${indexOf(nearest)}`;
+function changeChoices(changed) {
+  takeChoices(changed);
+  withStorage((storage) => storage.setItem(STORAGE_KEY, JSON.stringify(choices())));
 }
 
-function whyKept(at) {
-  const alike = inBucket[data.bucket[at]];
-  if (alike === 1) return "the only episode with its pattern";
-  return `pick ${cut.pickInBucket[at]} of the ${alike} episodes with its pattern`;
+// `decision` is "keep", "drop", or null to leave the episode to its rank.
+function decide(at, decision) {
+  undoSteps.push({ before: choices(), at });
+  pinned.delete(indexOf(at));
+  excluded.delete(indexOf(at));
+  if (decision === "keep") pinned.add(indexOf(at));
+  if (decision === "drop") excluded.add(indexOf(at));
+  changeChoices(choices());
 }
 
-function whyDropped(at) {
-  const keptAlike = cut.keptInBucket[data.bucket[at]];
-  if (keptAlike === 0) return "over budget: no kept episode shares its pattern";
-  if (keptAlike === 1) return "redundant: 1 kept episode shares its pattern";
-  return `redundant: ${keptAlike} kept episodes share its pattern`;
+function setBudget(count) {
+  changeChoices({ ...choices(), budget: count });
+}
+
+function resetChoices() {
+  undoSteps.push({ before: choices(), at: undefined });
+  changeChoices(data);
+}
+
+// Gives the episode whose decision was taken back, if there was one. That leaves the budget where it is.
+function undoChoice() {
+  const step = undoSteps.pop();
+  if (step) changeChoices(step.at === undefined ? step.before : { ...step.before, budget });
+  return step?.at;
 }

@@ -91,7 +91,7 @@ function findClickedDot(event) {
   for (const dot of mapDots) {
     if (gapTo(dot) < gapTo(nearest)) nearest = dot;
   }
-  findInTable(nearest.at);
+  openEpisode(nearest.at);
 }
 
 // The choice of K

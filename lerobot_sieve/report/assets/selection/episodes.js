@@ -4,8 +4,11 @@
 
 const SHOWN_IN_A_LIST = 6; // A matter of looks.
 
-const total = data.index.length;
-const everyone = Array.from(data.index.keys());
+const total = data.order.length; // Of the ranked episodes, which come first.
+const everyRow = Array.from(data.index.keys());
+const everyone = everyRow.slice(0, total);
+const unranked = everyRow.slice(total);
+const isJudged = "level" in data;
 const isDescribed = "bucket" in data; // The baselines have no patterns, faults or pictures.
 const hasClips = Boolean(data.clips?.length);
 const patterns = data.patterns ?? [];
@@ -15,7 +18,32 @@ const taskOf = (at) => data.tasks[data.task[at]];
 const patternOf = (at) => patterns[data.bucket[at]];
 const hasFault = (at) => data.level?.[at] === "f";
 const isOdd = (at) => data.level?.[at] === "o";
-const isSound = (at) => !data.level || data.level[at] === "s";
+const isCopy = (at) => data.level?.[at] === "c";
+const isRedundant = (at) => data.level?.[at] === "r";
+const isFlagged = (at) => hasFault(at) || isOdd(at) || isCopy(at);
+const isSound = (at) => !isFlagged(at);
+const wordsOf = (at) => data.words[data.wordsAt[at]];
+const standingOf = (at) => data.unranked[at - total]?.[0]; // "held out", "broken" or "not listed".
+
+const rankOf = new Int32Array(everyRow.length).fill(total); // From 0.
+for (const [rank, at] of data.order.entries()) rankOf[at] = rank;
+
+// Whether --keep=auto keeps it. Those that it does rank before all others.
+const isWorthy = (at) => rankOf[at] < data.worthyCount;
+
+function verdictOf(at) {
+  if (!data.verdicts?.[at]) return undefined;
+  const [kind, start, end] = data.verdicts[at];
+  return { kind, start, end };
+}
+
+function kindOf(at) {
+  return isCopy(at) ? "copy" : verdictOf(at)?.kind;
+}
+
+function peerOf(at) {
+  return data.peers[at] >= 0 ? data.peers[at] : undefined;
+}
 
 function sum(positions, values) {
   return positions.reduce((soFar, at) => soFar + values[at], 0);
@@ -31,7 +59,7 @@ function countByTask(positions) {
   return countByGroup(positions, data.task, data.tasks.length);
 }
 
-const inTask = countByTask(everyone);
+const inTask = countByTask(everyRow);
 const inBucket = isDescribed ? countByGroup(everyone, data.bucket, patterns.length) : [];
 const tasksBySize = Array.from(data.tasks.keys()).sort((a, b) => inTask[b] - inTask[a]);
 
@@ -40,6 +68,9 @@ const tasksBySize = Array.from(data.tasks.keys()).sort((a, b) => inTask[b] - inT
 function spelled(primitives) {
   return primitives.map(primitiveName).join(" → ");
 }
+
+const secondsText = (frames) => `${(frames / data.fps).toFixed(1)} s`;
+const kindText = (kind) => kind.replaceAll("_", " ");
 
 function listed(items) {
   const shown = items.slice(0, SHOWN_IN_A_LIST).join(", ");

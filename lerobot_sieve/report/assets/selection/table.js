@@ -7,16 +7,21 @@ const TRACE_HEIGHT = 40;
 
 // The table's cells
 
+function episodeButton(at) {
+  const attributes = { type: "button", "aria-label": `Watch episode ${indexOf(at)}`, onclick: () => openEpisode(at) };
+  return make("button", { ...attributes, class: "watch" }, indexOf(at));
+}
+
 function rankCell(at) {
   let text = cut.isKept[at] ? "kept" : "dropped";
-  if (cut.rank[at] < total) text += `\u00a0·\u00a0${cut.rank[at] + 1}`;
+  if (at < total) text += `\u00a0·\u00a0${rankOf[at] + 1}`;
   return make("span", { class: cut.isKept[at] ? "kept" : "quiet" }, text);
 }
 
 function footageCell(at) {
   const strip = data.pictured[at]?.strip;
   if (!strip) return null;
-  return make("img", { src: strip, alt: `Frames of episode ${indexOf(at)}` });
+  return make("img", { src: strip, alt: `Frames of episode ${indexOf(at)}`, onclick: () => openEpisode(at) });
 }
 
 function cutLine(frame, length) {
@@ -43,55 +48,53 @@ function gripperCell(at) {
 
 function reasonCell(at) {
   const lines = [make("div", { class: hasFault(at) ? "bad" : "" }, reasonOf(at))];
-  if (isDescribed) lines.push(make("span", { class: "quiet" }, spelled(patternOf(at))));
+  if (isDescribed && at < total) lines.push(make("span", { class: "quiet" }, spelled(patternOf(at))));
   return lines;
 }
 
 function nearestKeptCell(at) {
   const nearest = nearestKept(at);
-  if (nearest === undefined) return null;
-  return make("button", { type: "button", onclick: () => findInTable(nearest) }, indexOf(nearest));
+  return nearest === undefined ? null : episodeButton(nearest);
 }
 
-// Puts an episode into one set of overrides, or takes it out again. It is never in both.
-function overrideButton(label, index, overrides, opposite) {
-  const id = `${label}-${index}`;
+// Pressing it again takes the decision back.
+function decisionButton(at, label, isPressed) {
+  const id = `${label}-${indexOf(at)}`;
   function onclick() {
-    if (overrides.has(index)) overrides.delete(index);
-    else overrides.add(index);
-    opposite.delete(index);
-    applyBudget();
-    showRows(); // The rows are not listed again, so that the one under the pointer does not jump away.
+    decide(at, isPressed ? null : label.toLowerCase());
+    showChoices();
     $(id)?.focus();
   }
-  const state = { "aria-pressed": overrides.has(index), "aria-label": `${label} episode ${index}` };
+  const state = { "aria-pressed": isPressed, "aria-label": `${label} episode ${indexOf(at)}` };
   return make("button", { id, type: "button", ...state, onclick }, label);
 }
 
-function overrideCell(at) {
-  const index = indexOf(at);
-  return [overrideButton("Pin", index, pinned, excluded), overrideButton("Exclude", index, excluded, pinned)];
+function decisionCell(at) {
+  if (!canDecide(at)) return null;
+  return [decisionButton(at, "Keep", isPinned(at)), decisionButton(at, "Drop", isExcluded(at))];
 }
 
 // The table
 
+const hasStills = Object.values(data.pictured ?? {}).some((pictured) => pictured.strip);
+
 // A column can be sorted if it has a `key`. That is also what it shows, unless it has a `cell`.
 const COLUMNS = [
-  { name: "episode", key: indexOf },
-  { name: "rank", key: (at) => cut.rank[at], cell: rankCell },
-  { name: "footage", cell: footageCell, isAbsent: !hasClips },
+  { name: "episode", key: indexOf, cell: episodeButton },
+  { name: "rank", key: (at) => rankOf[at], cell: rankCell },
+  { name: "footage", cell: footageCell, isAbsent: !hasStills },
   { name: "gripper and cuts", cell: gripperCell, isAbsent: !isDescribed },
-  { name: "task", key: taskOf, isWide: true },
+  { name: "task", key: taskOf },
   { name: "frames", key: (at) => data.length[at] },
   {
     name: "reliability",
-    key: (at) => data.reliability[at],
-    cell: (at) => `${data.reliability[at]}%`,
+    key: (at) => data.reliability[at] ?? -1,
+    cell: (at) => (at < total ? `${data.reliability[at]}%` : null),
     isAbsent: !data.reliability,
   },
-  { name: "reason", key: reasonOf, cell: reasonCell, isWide: true },
+  { name: "reason", key: reasonOf, cell: reasonCell },
   { name: "nearest kept", cell: nearestKeptCell, isAbsent: !isDescribed },
-  { name: "override", cell: overrideCell },
+  { name: "decision", cell: decisionCell },
 ].filter((column) => !column.isAbsent);
 
 const table = {
@@ -115,6 +118,9 @@ function fittingFilter(positions) {
   const filter = $("filter").value;
   if (filter === "kept") return positions.filter((at) => cut.isKept[at]);
   if (filter === "dropped") return positions.filter((at) => !cut.isKept[at]);
+  if (filter === "decided") return positions.filter(isDecided);
+  if (filter === "broken") return positions.filter((at) => standingOf(at) === "broken");
+  if (filter) return positions.filter((at) => kindOf(at) === filter);
   return positions;
 }
 
@@ -124,7 +130,7 @@ function compareKeys(first, second) {
 }
 
 function showTable() {
-  const fitting = fittingSearch(fittingFilter(everyone));
+  const fitting = fittingSearch(fittingFilter(everyRow));
   const keyed = fitting.map((at) => ({ at, key: table.sortedBy.key(at) }));
   const direction = table.isAscending ? 1 : -1;
   keyed.sort((first, second) => direction * compareKeys(first, second));
@@ -135,7 +141,7 @@ function showTable() {
 function tableRow(at) {
   const cells = COLUMNS.map((column) => {
     const contentOf = column.cell ?? column.key;
-    return make("td", { class: column.isWide ? "wide" : "" }, contentOf(at));
+    return make("td", { "data-column": column.name }, contentOf(at));
   });
   return make("tr", {}, cells);
 }
@@ -178,16 +184,20 @@ function sortBy(column) {
 }
 
 function columnHeading(column) {
-  if (!column.key) return make("th", { scope: "col" }, column.name);
+  if (!column.key) return make("th", { scope: "col", "data-column": column.name }, column.name);
   const button = make("button", { type: "button", onclick: () => sortBy(column) }, column.name);
-  return make("th", { scope: "col" }, button);
+  return make("th", { scope: "col", "data-column": column.name }, button);
 }
 
-function findInTable(at) {
-  $("search").value = `#${indexOf(at)}`;
-  $("filter").value = "";
+function startTable() {
+  $("columns").append(...COLUMNS.map(columnHeading));
+  $("filter").append(...kindOptions());
+  if (unranked.some((at) => standingOf(at) === "broken")) {
+    $("filter").append(make("option", { value: "broken" }, "Broken"));
+  }
+  $("search").oninput = showTableFromStart;
+  $("filter").onchange = showTableFromStart;
+  $("previous").onclick = () => turnPage(-1);
+  $("following").onclick = () => turnPage(1);
   showTable();
-  $("search").focus();
 }
-
-const openEpisode = findInTable;

@@ -1,0 +1,60 @@
+"""All that the page needs to write its command, but for the budget and the decisions.
+
+Unlike the recipe the report is never published, so this gives the local paths.
+"""
+
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from lerobot_sieve.dataset.reproduce import changed_flags
+from lerobot_sieve.selection.decision import Decision
+from lerobot_sieve.selection.reproduce import DEFAULT_FORMAT
+from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.support.json_types import JsonObject
+from lerobot_sieve.support.text import shell_command
+
+FLAGS_SET_BY_THE_PAGE = ("keep", "keep_episodes", "keep_frames", "include_episodes", "exclude_episodes")
+MAX_NAME_LENGTH = 60  # A matter of looks.
+
+
+def command(decision: Decision) -> JsonObject:
+    """`shell` and `flags` are None if only Python can make this selection again."""
+    name = Path(decision.source.store.origin.name).name
+    plain_name = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:MAX_NAME_LENGTH] or "subset"
+    flags = None if _needs_python(decision) else _flags(decision)
+    shell = None if flags is None else shell_command("lerobot-sieve select", flags)
+    return {"name": plain_name, "format": decision.format, "flags": flags, "shell": shell}
+
+
+def _needs_python(decision: Decision) -> bool:
+    """No flag can name the user's own features or encoder, or a dataset that is in memory."""
+    source = decision.source
+    if not source.store.folders or len(source.episodes) != len(source.listed):
+        return True
+    if decision.description is None:
+        return False
+    described_by = decision.description.described_by
+    return "embeddings" in described_by or "encoder" in described_by
+
+
+def _flags(decision: Decision) -> dict[str, object]:
+    store = decision.source.store
+    flags: dict[str, object] = {"root": str(store.root)}
+    if store.origin.repo_id:
+        flags = {"repo_id": store.origin.repo_id, "revision": store.origin.commit}
+
+    settings = replace(decision.settings, episodes=decision.settings.candidates)
+    changed = changed_flags(asdict(settings), SelectSettings())
+    flags |= {name: value for name, value in changed.items() if name not in FLAGS_SET_BY_THE_PAGE}
+    if settings.cache_dir is not None:
+        flags["cache_dir"] = _from_any_folder(settings.cache_dir)
+    if Path(settings.encoder.model).expanduser().is_dir():
+        flags["encoder.model"] = _from_any_folder(settings.encoder.model)
+    if decision.format != DEFAULT_FORMAT:
+        flags["format"] = decision.format
+    return flags
+
+
+def _from_any_folder(path: Path | str) -> str:
+    return str(Path(path).expanduser().absolute())
