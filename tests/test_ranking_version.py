@@ -22,7 +22,7 @@ ADVICE = "changed. If that is meant, raise RANKING_VERSION and run `python -m te
 SEED = 15  # The first that gave every wording of a fault, and no near tie in 25 draws of noise.
 SCORE_TOLERANCE = 1e-3
 CASES = {
-    "sieve": {"include_episodes": [3]},
+    "sieve": {},
     "sieve at pauses": {"gripper": "none"},
     "paper": {"method": "paper"},
     "paper ablated": {"method": "paper", "paper": PaperSettings(weights="mean", pick="random"), "seed": 1},
@@ -108,14 +108,14 @@ def test_every_wording_of_a_fault_is_pinned():
     assert [wording for wording in WORDINGS if wording not in pinned] == []
 
 
-def test_only_another_version_setting_or_pin_ranks_again(tmp_path, monkeypatch, capsys):
+def test_only_another_version_or_setting_ranks_again(tmp_path, monkeypatch, capsys):
     def is_ranked_again(**settings):
         ranked(arms(), tmp_path, episodes=range(8), **settings)
         return "Ranking 8 episodes" in capsys.readouterr().err
 
     assert is_ranked_again()
     assert not is_ranked_again(keep=0.3)
-    assert is_ranked_again(include_episodes=[2])
+    assert not is_ranked_again(include_episodes=[2], exclude_episodes=[3])
     assert is_ranked_again(gripper="none")
     assert is_ranked_again(method="paper")
     assert is_ranked_again(method="paper", seed=1)

@@ -32,7 +32,7 @@ def test_the_slider_gives_the_episodes_reasons_and_command_of_each_budget(opened
         table = selection.with_budget(keep_episodes=count).table.to_pydict()
         assert page.evaluate("everyone.map(reasonOf)") == table["reason"]
         assert f"{np.dot(table['kept'], table['length']):,}" in page.inner_text("#totals")
-        assert f"--keep_episodes={count}" in page.inner_text("#command")
+        assert f"keep_episodes={count}" in page.inner_text("#command")
     assert HOSTILE in page.inner_text("#tasks") and not page.locator("img[src=x]").count()
 
 
@@ -44,21 +44,21 @@ def test_pins_made_by_keyboard_become_flags_that_work(opened, selection, tmp_pat
     )
     page.focus("#budget")
     page.keyboard.press("ArrowLeft")
-    for index, button in ((dropped, "Pin"), (baseline.episodes[0], "Exclude")):
+    for index, button in ((dropped, "Keep"), (baseline.episodes[0], "Drop")):
         page.fill("#search", f"#{index}")
         page.focus(f"#{button}-{index}")
         page.keyboard.press("Enter")
         assert page.evaluate("document.activeElement.ariaPressed") == "true"
     monkeypatch.chdir(tmp_path)
     assert cli(*shlex.split(page.inner_text("#command"))[1:])[0] == 0
-    kept = painted.pq.read_table(tmp_path / "subset-17/meta/sieve/selection.parquet")["kept"].to_pylist()
+    kept = painted.pq.read_table(next(tmp_path.glob("*-17/meta/sieve/selection.parquet")))["kept"].to_pylist()
     assert (sum(kept), kept[dropped], kept[baseline.episodes[0]]) == (17, True, False)
 
 
 def test_the_table_searches_and_sorts_and_the_clips_play_in_both_themes(opened, selection, tmp_path):
     page = opened(selection.write_report(tmp_path / "report.html"))
     page.fill("#search", "regrasps")
-    page.get_by_role("button", name="episode", exact=True).dblclick()
+    page.locator("#columns").get_by_role("button", name="episode", exact=True).dblclick()
     assert page.locator("#rows tr td:first-child").all_inner_texts() == ["22", "12"]
     assert (
         page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
@@ -106,7 +106,8 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     ]
     dataset, cuts = selection.ranked.with_episodes(episodes), [movement.cuts[at] for at in like]
     starts = np.cumsum([0, *(episode.length for episode in episodes)])
-    movement = replace(movement, starts=starts, cuts=cuts, traces=np.resize(movement.traces, (starts[-1], 1)))
+    traces = np.resize(movement.traces, (starts[-1], 1))
+    movement = replace(movement, starts=starts, cuts=cuts, traces=traces, openings=traces)
     primitives = rng.integers(200, size=sum(len(own) + 1 for own in cuts))
     verdicts = old.verdicts()
     ranking = Ranking(
@@ -127,6 +128,7 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     large = replace(
         selection,
         source=dataset,
+        eligible=dataset,
         ranked=dataset,
         trimming=trimming,
         ranking=ranking,
@@ -139,3 +141,11 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     page.fill("#search", "number 99999 ")
     assert page.inner_text("h1") == "1,234 of 100,000 episodes kept" and page.locator("#rows tr").count() == 1
     assert page.evaluate("Object.keys(data.pictured).length") <= 500
+
+
+def test_a_notebook_shows_the_summary_as_text(opened, selection, tmp_path):
+    cell = tmp_path / "cell.html"
+    cell.write_text(selection._repr_html_())
+    shown = opened(cell).inner_text("body")
+    assert HOSTILE in shown
+    assert f"Kept {36 - len(FLAWS)} of 36 episodes" in shown and "regrasp: 2 (episode 12, 22)" in shown

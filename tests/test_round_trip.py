@@ -104,7 +104,10 @@ def test_the_table_and_recipe_say_what_happened(v2, tmp_path):
     rows = pq.read_table(out / "meta/sieve/selection.parquet").to_pylist()
     assert [row["source_episode_index"] for row in rows if row["kept"]] == selection.episodes
     assert [row["episode_index"] for row in rows if row["episode_index"] is not None] == [0, 1]
-    assert (rows[0]["rank"], rows[0]["reason"], rows[4]["rank"]) == (None, "left out by --exclude_episodes", 0)
+    undecided = lerobot_sieve.select(v2, encoder=MeanColours()).table
+    assert [row["rank"] for row in rows] == undecided["rank"].to_pylist()
+    assert rows[0]["reason"] == f"left out by --exclude_episodes; it is {undecided['reason'][0]}"
+    assert (rows[0]["kept"], rows[4]["kept"]) == (False, True)
     assert (rows[2]["cuts"], len(rows[2]["pattern"])) == ([6, 14], 3)
     recipe = json.loads((out / "meta/sieve/recipe.json").read_text())
     assert (recipe["format_version"], recipe["settings"]["keep_episodes"], recipe["source"]["name"]) == (2, 2, "towels")

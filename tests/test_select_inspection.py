@@ -80,7 +80,7 @@ def test_a_test_split_of_another_picture_size_is_refused_before_the_long_work(so
 
 @pytest.mark.parametrize("skip_broken", [False, True])
 def test_damage_that_shows_only_in_decoding_is_refused_or_skipped(source, tmp_path, monkeypatch, skip_broken):
-    without_it = lerobot_sieve.select(source, encoder=MeanColours(), exclude_episodes=[1])
+    without_it = lerobot_sieve.select(source, encoder=MeanColours(), episodes=[0, 2, 3, 4, 5])
     describe_footage = describing.describe_footage
 
     def damaged_after_inspection(*arguments):

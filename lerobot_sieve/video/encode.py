@@ -51,7 +51,7 @@ LOSSY = {
     "av1": Encoding("libaom-av1", {"crf": "24", "b": "0", **REALTIME_AV1}),
     "mpeg4": Encoding("mpeg4", {"qmin": "2", "qmax": "2"}),
 }
-# The lowest quality at which the grasps in the real samples were still plain to see.
+# Set by eye: the grasps in the real samples are plain to see at this quality.
 PREVIEW = {"h264": Encoding("libx264", {"crf": "28", "preset": "veryfast", "bf": "0", "g": "100"})}
 
 

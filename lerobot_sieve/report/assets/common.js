@@ -20,7 +20,7 @@ function make(tag, attributes = {}, ...children) {
 }
 
 function showTotals(totals) {
-  $("totals").replaceChildren(...totals.map(([big, small]) => make("div", {}, make("b", {}, big), make("span", { class: "quiet" }, small))));
+  $("totals").replaceChildren(...totals.map(([big, small]) => make("div", {}, make("b", {}, big), " ", make("span", { class: "quiet" }, small))));
 }
 
 // Each row is {label, before, after, note}.

@@ -112,7 +112,7 @@ def _panel(name: str, lines: np.ndarray, first_frame: int) -> JsonObject:
 
 
 def _thinned(lines: np.ndarray) -> np.ndarray:
-    """Each run of frames gives the value furthest from its mean, so that a spike of one frame still shows."""
+    """Each run of frames gives the value furthest from the run before, so that a spike of one frame still shows."""
     if len(lines) <= MAX_POINTS:
         return lines
     bounds = evenly(len(lines) + 1, MAX_POINTS + 1)
@@ -120,4 +120,5 @@ def _thinned(lines: np.ndarray) -> np.ndarray:
     means = np.add.reduceat(lines, starts) / np.diff(bounds)[:, None]
     lows = np.minimum.reduceat(lines, starts)
     highs = np.maximum.reduceat(lines, starts)
-    return np.where(highs - means > means - lows, highs, lows)
+    before = np.vstack([means[1], means[:-1]])  # The first run goes by the second.
+    return np.where(highs - before > before - lows, highs, lows)

@@ -30,7 +30,7 @@ function showHeadline(lostTaskCount) {
   if (data.bytes) {
     totals.push([sizeText(sum(cut.written, data.bytes)), `of ${sizeText(sum(everyRow, data.bytes))}, estimated`]);
   }
-  totals.push([number(data.tasks.length - lostTaskCount), `of ${plural(data.tasks.length, "task")}`]);
+  if (data.tasks.length > 1) totals.push([number(data.tasks.length - lostTaskCount), `of ${number(data.tasks.length)} tasks`]);
   showTotals(totals);
 }
 

@@ -96,7 +96,7 @@ function watch(at) {
 
 function openEpisode(at) {
   watch(at);
-  $("viewer").scrollIntoView();
+  $("review").scrollIntoView();
   $("viewer").focus({ preventScroll: true });
 }
 
@@ -150,7 +150,7 @@ function pressKey(event) {
   event.preventDefault();
   // Nothing is decided about an episode that the reader cannot see.
   if (isViewerInSight()) action.run();
-  else $("viewer").scrollIntoView();
+  $("review").scrollIntoView({ block: "nearest" });
 }
 
 function startReview() {
