@@ -165,7 +165,9 @@ def test_the_papers_set_has_every_querys_best_and_keep_caps_it(hands):
         "same_numbers" in name for name in paper.matches["source"].to_pylist()
     )
     capped = lerobot_sieve.mine(hands / "robot", hands / "pool", rerank=False, min_quality=0, keep=0.01)
-    assert len(capped.windows) == int(0.01 * capped.pool.window_count) and all(capped.coverage["covered"].to_pylist())
+    assert len(capped.windows) == int(0.01 * capped.pool.window_count)
+    # With no cut on quality every query has a match, so only the cap can leave one without.
+    assert all(task["matched"] + task["lost_to_keep"] == task["queries"] for task in capped.coverage.to_pylist())
 
 
 def test_flow_is_computed_once(hands, monkeypatch):

@@ -33,27 +33,41 @@ def run(arguments: list[str]) -> None:
     mined = mine(flags.source, pool, folder, revision=flags.revision, **flags.values_of(MineSettings))
     _show_coverage(mined)
     _show_stages(mined)
+    _show_advice(mined)
     _show_unmatched_stretches(mined, folder)
     show(f"Report: {folder / 'report.html'}")
     if len(mined.windows):
         show(f"Mined {len(mined.windows):,} of the pool's {mined.pool.window_count:,} windows.")
         _show_mix_command(flags, folder)
     else:
-        remedy = "Index more human data, or train without it."
-        show(f"Nothing in the pool matches at --min_quality={flags.min_quality}. {remedy}")
+        show("Nothing in the pool matches, so there is nothing to mix.")
 
 
 def _show_coverage(mined: "Mined") -> None:
+    from lerobot_sieve.mining.coverage import least_covered_first, uncovered_count
+
     rows = []
-    for task in mined.coverage.to_pylist():
+    for task in least_covered_first(mined.coverage):
         note = "" if task["covered"] else "uncovered"
         rows.append([task["task"], task["queries"], task["matched"], note])
     show_table(["task", "queries", "matched", ""], rows)
+    show(f"Uncovered tasks: {uncovered_count(mined.coverage):,} of {len(mined.coverage):,}.")
 
 
 def _show_stages(mined: "Mined") -> None:
-    counts = ", ".join(f"{count:,} {stage}" for stage, count in mined.stage_counts.items())
-    show(f"\n{counts}.")
+    show(f"\nMatches left after each stage, for {len(mined.queries):,} queries:")
+    width = len(f"{mined.stages[0].left:,}")
+    for stage in mined.stages:
+        line = f"  {stage.left:>{width},} {stage.name}"
+        if stage.removed:
+            line += f" ({stage.removed:,} removed: {stage.why})"
+        show(line)
+    show()
+
+
+def _show_advice(mined: "Mined") -> None:
+    for paragraph in mined.advice:
+        show(f"{paragraph}\n")
 
 
 def _show_unmatched_stretches(mined: "Mined", folder: Path) -> None:

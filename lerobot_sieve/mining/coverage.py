@@ -1,4 +1,8 @@
-"""What the pool has nothing like: the robot's uncovered tasks, and the unmatched stretches of its episodes."""
+"""What got no human clips: the robot's uncovered tasks, and the unmatched stretches of its episodes.
+
+Only the matches that were kept count, since only those reach a mix. A task's `lost_to_keep` counts the queries that a
+larger `keep` would match, which tells a small budget from a pool that lacks the motion.
+"""
 
 from dataclasses import dataclass
 
@@ -10,6 +14,7 @@ from lerobot_sieve.mining.findings import Findings
 from lerobot_sieve.mining.tables import texts_at
 from lerobot_sieve.mining.windows import STEPS, frame_at_step
 from lerobot_sieve.support.arrays import numbered
+from lerobot_sieve.support.json_types import JsonObject
 
 # A task is uncovered if fewer of its queries than this have a match. It has been checked only on generated hands,
 # where benchmarks/mining_precision.py finds four of five missing skills with it.
@@ -32,7 +37,23 @@ def coverage_table(findings: Findings) -> pa.Table:
     asked = np.bincount(task_of_query, minlength=len(tasks))
     matched = np.bincount(task_of_query[findings.is_matched], minlength=len(tasks))
     is_covered = matched >= np.maximum(COVERED_SHARE * asked, 1)
-    return table_of({"task": from_texts(tasks), "queries": asked, "matched": matched, "covered": is_covered})
+    columns = {
+        "task": from_texts(tasks),
+        "queries": asked,
+        "matched": matched,
+        "covered": is_covered,
+        "lost_to_keep": np.bincount(task_of_query[findings.is_lost_to_keep], minlength=len(tasks)),
+    }
+    return table_of(columns)
+
+
+def least_covered_first(coverage: pa.Table) -> list[JsonObject]:
+    """The rows of a `coverage_table`, so that a list which is cut short still shows the uncovered tasks."""
+    return sorted(coverage.to_pylist(), key=lambda task: task["matched"] / max(task["queries"], 1))
+
+
+def uncovered_count(coverage: pa.Table) -> int:
+    return coverage["covered"].to_pylist().count(False)
 
 
 def unmatched_table(findings: Findings) -> pa.Table:

@@ -1,9 +1,10 @@
 """A match pairs a query with a human window. Matches are kept as columns."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.support.arrays import place_in_group
 
 
@@ -20,9 +21,13 @@ class Matches:
     # From ranking.
     distances: np.ndarray  # (matches, DISTANCES)
     rank_score: np.ndarray
-    quality: np.ndarray  # Re-ranking may lower it.
+    largest_errors: np.ndarray  # Which of RESPECTS costs it the most quality.
+    motion_quality: np.ndarray  # From the hands alone.
+    quality: np.ndarray  # The same, until re-ranking lowers it.
     # From re-ranking.
     flow_similarity: np.ndarray  # NaN where it was not measured, or the robot's camera shows no motion.
+    # From the cuts.
+    fates: np.ndarray  # A Fate, which is KEPT until a cut removes the match.
 
     def __len__(self) -> int:
         return len(self.queries)
@@ -38,12 +43,26 @@ class Matches:
             columns[spec.name] = np.concatenate([getattr(part, spec.name) for part in parts])
         return Matches(**columns)
 
-    def at_least(self, quality: float) -> "Matches":
-        return self[self.quality >= quality]
+    @property
+    def is_kept(self) -> np.ndarray:
+        return self.fates == Fate.KEPT
+
+    def kept(self) -> "Matches":
+        return self[self.is_kept]
+
+    def rejecting(self, is_removed: np.ndarray, fate: Fate) -> "Matches":
+        """Give these matches that fate. One that an earlier cut removed keeps the fate that it has."""
+        fates = self.fates.copy()
+        fates[is_removed & self.is_kept] = fate
+        return replace(self, fates=fates)
+
+    def by_merit(self) -> "Matches":
+        """By query, then the kept before the rejected, and then from the highest quality down."""
+        return self[self._merit_order()]
 
     def best_of_each_query(self, count: int) -> "Matches":
-        """By query, and then from the highest quality down."""
-        order = np.lexsort((-self.quality, self.queries))
+        """The first `count` of each query, in order of merit."""
+        order = self._merit_order()
         places = place_in_group(self.queries, order)
         return self[order[places[order] < count]]
 
@@ -53,10 +72,10 @@ class Matches:
         _, firsts = np.unique(self.starts[order], return_index=True)
         return self[order[firsts]]
 
-    def within(self, window_count: int) -> "Matches":
-        """The matches of at most this many distinct windows: every query's best before any query's second."""
-        places = place_in_group(self.queries, np.argsort(-self.quality, kind="stable"))
-        by_priority = self.starts[np.lexsort((-self.quality, places))]
-        _, firsts = np.unique(by_priority, return_index=True)
-        distinct = by_priority[np.sort(firsts)]
-        return self[np.isin(self.starts, distinct[:window_count])]
+    def _merit_order(self) -> np.ndarray:
+        return np.lexsort((-self.quality, ~self.is_kept, self.queries))
+
+
+def hundredths(scores: np.ndarray) -> np.ndarray:
+    """Scores as they are shown. They are rounded down, so that 0.497 does not seem to meet a cut of 0.5."""
+    return np.floor(100 * scores).astype(np.int64)

@@ -7,7 +7,8 @@ the robot's, and a match pairs it with a human one.
 2. For each query, human episodes are recalled, and ranked by their best window (stages/cascade.py). The first few are
    its finalists, and each of those matches gets a quality from 0 to 1 (stages/distances.py).
 3. Where optical flow disagrees, the quality is lowered (stages/rerank.py).
-4. Matches below `min_quality` go, and `keep` caps the number of distinct windows (`_find_matches`, below).
+4. Matches below `min_quality` go, and `keep` caps the number of distinct windows (stages/cuts.py). Each finalist
+   carries its fate, from which the coverage and the counts after each stage are both read (findings.py).
 5. Each window that is left is weighted by its best quality (tables.py), and written to windows.parquet (result.py).
 
 mixing/mix.py reads that file, and merges the windows into clips.
@@ -16,14 +17,14 @@ mixing/mix.py reads that file, and merges the windows into clips.
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from lerobot_sieve.dataset.reading.opening import Source
 from lerobot_sieve.dataset.recipes import MinedRecipe, PoolRecipe, Provenance, recipe_header
 from lerobot_sieve.encoders.sentences import embed_sentences
 from lerobot_sieve.hands.recordings import Corpus
 from lerobot_sieve.hands.settings import RobotSettings
+from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.mining.findings import Findings
+from lerobot_sieve.mining.funnel import stage_counts
 from lerobot_sieve.mining.human_data import HumanData
 from lerobot_sieve.mining.pool.checked import CheckedPool
 from lerobot_sieve.mining.pool.licence import recorded_licence
@@ -33,6 +34,7 @@ from lerobot_sieve.mining.result import Mined
 from lerobot_sieve.mining.robot import QueryingRobot, open_robot, read_queries
 from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
+from lerobot_sieve.mining.stages.cuts import cut_by_quality, cut_to_matches, cut_to_windows
 from lerobot_sieve.mining.stages.rerank import rerank_by_flow
 from lerobot_sieve.support.arrays import numbered
 from lerobot_sieve.support.atomic import check_destination
@@ -93,7 +95,7 @@ def mine(
         engine: "local", or "ray" to spread optical flow over a cluster.
 
     Returns:
-        The matches, the windows that they name, and what was left uncovered.
+        The matches, the windows that they name, what was left uncovered, and what was rejected there.
 
     Raises:
         SieveError: If a setting is not valid, a robot episode is broken, no hand of the robot moves, or the human
@@ -123,7 +125,7 @@ def mine(
     querying_robot = read_queries(robot_corpus, settings)
     findings = _find_matches(querying_robot, stored, checked, settings)
 
-    mined = Mined(findings, _recipe(findings, stored.recipe, settings), settings.cache_dir)
+    mined = Mined(findings, _recipe(findings, stored.recipe, settings))
     if output_dir is not None:
         mined.write(output_dir)
     return mined
@@ -133,9 +135,9 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
     """Steps 2 to 4. The pool that is searched is `checked`'s; `stored` gives what is kept on disk for all of it."""
     human = checked.corpus  # It is None only if `rerank` is off.
     can_rerank = _can_rerank(robot, settings)
-    finalists = settings.matches
+    finalist_count = settings.matches
     if can_rerank:
-        finalists *= FINALISTS_PER_MATCH
+        finalist_count *= FINALISTS_PER_MATCH
 
     ranked = recall_and_rank(
         checked.pool,
@@ -143,25 +145,25 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
         _language(robot, stored, settings),
         pose_index=stored.pose_index,
         candidates=settings.candidates,
-        finalists=finalists,
+        finalists=finalist_count,
     )
-    counts = {"queries": len(robot.queries), "recalled": ranked.recalled_count, "ranked": len(ranked.matches)}
-    matches = ranked.matches.at_least(settings.min_quality)  # Flow only lowers quality, so the rest need no reading.
-    checked.refuse_changed(checked.pool.names_of(matches.starts))
+    finalists = cut_by_quality(ranked.matches, settings.min_quality, Fate.UNLIKE_MOTION)
+    checked.refuse_changed(checked.pool.names_of(finalists.kept().starts))
 
     if can_rerank and human is not None:
-        matches = rerank_by_flow(matches, robot, human, checked.pool, settings)
-        counts["re-ranked"] = len(matches)
-        matches = matches.at_least(settings.min_quality)
-    counts["good enough"] = len(matches)
+        finalists = rerank_by_flow(finalists, robot, human, checked.pool, settings)
+        finalists = cut_by_quality(finalists, settings.min_quality, Fate.UNLIKE_FLOW)
+        finalists = cut_to_matches(finalists, settings.matches)
 
-    # Coverage is judged before the cap, so that a small --keep does not make a task look uncovered.
-    is_matched = np.bincount(matches.queries, minlength=len(robot.queries)) > 0
     window_budget = max(1, int(settings.keep * checked.pool.window_count))
-    matches = matches.within(window_budget)
-    counts["within --keep"] = len(matches)
+    finalists = cut_to_windows(finalists, window_budget)
     return Findings(
-        robot=robot, human=human, pool=checked.pool, matches=matches, is_matched=is_matched, stage_counts=counts
+        robot=robot,
+        checked=checked,
+        settings=settings,
+        recalled_count=ranked.recalled_count,
+        finalists=finalists,
+        was_reranked=can_rerank,
     )
 
 
@@ -208,7 +210,7 @@ def _recipe(findings: Findings, pool_recipe: PoolRecipe, settings: MineSettings)
         **header,
         human=_human_provenance(pool_recipe, findings.human),
         sentence_model=pool_recipe["sentence_model"],
-        stage_counts=dict(findings.stage_counts),
+        stage_counts=stage_counts(findings),
     )
 
 

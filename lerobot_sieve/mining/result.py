@@ -7,19 +7,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lerobot_sieve.dataset.recipes import MinedRecipe, write_recipe
+from lerobot_sieve.mining.advice import advice_for
 from lerobot_sieve.mining.coverage import coverage_table, unmatched_table
 from lerobot_sieve.mining.findings import Findings
+from lerobot_sieve.mining.funnel import Stage, stage_counts, stages_of
 from lerobot_sieve.mining.geometry import kinematics_of, write_robot
 from lerobot_sieve.mining.pool.files import write_location
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.queries import Queries
-from lerobot_sieve.mining.tables import matches_table, windows_table
+from lerobot_sieve.mining.tables import matches_table, rejected_table, windows_table
 from lerobot_sieve.support.atomic import staged
 from lerobot_sieve.support.errors import suggesting_keywords
 
 
 class Mined:
-    """What `mine` found, as four Arrow tables: `matches`, `windows`, `coverage` and `uncovered`.
+    """What `mine` found, as five Arrow tables: `matches`, `windows`, `coverage`, `uncovered` and `rejected`.
 
     A query is one second of a robot episode, and a window is one second of a human episode. Frame numbers count from
     the start of their episode, at its own rate.
@@ -28,9 +30,8 @@ class Mined:
         recipe: The settings, the sources and the human data's licence, as written to recipe.json.
     """
 
-    def __init__(self, findings: Findings, recipe: MinedRecipe, cache_dir: Path | None) -> None:
+    def __init__(self, findings: Findings, recipe: MinedRecipe) -> None:
         self._findings = findings
-        self._cache_dir = cache_dir
         self.recipe = recipe
 
     @cached_property
@@ -52,21 +53,42 @@ class Mined:
 
     @cached_property
     def coverage(self) -> pa.Table:
-        """A row for each `task` of the robot: its `queries`, how many are `matched`, and whether it is `covered`."""
+        """A row for each `task` of the robot: its `queries`, how many are `matched`, and whether it is `covered`.
+
+        A query is matched if `matches` has a row for it. `lost_to_keep` counts those that only `keep` left unmatched.
+        """
         return coverage_table(self._findings)
 
     @cached_property
     def uncovered(self) -> pa.Table:
-        """A row for each unmatched stretch, which is a run of queries that the pool has no match for.
+        """A row for each unmatched stretch, which is a run of queries for which no match was kept.
 
         The columns are the robot episode (`anchor_episode`), its `task`, and the `first_frame` and `last_frame`.
         """
         return unmatched_table(self._findings)
 
+    @cached_property
+    def rejected(self) -> pa.Table:
+        """A row for each of the best three rejected clips of each query that has no match.
+
+        It has the columns of `matches`, the `motion_quality` before optical flow, and the `reason` why the clip went.
+        """
+        return rejected_table(self._findings)
+
+    @property
+    def advice(self) -> list[str]:
+        """What to try for the queries that have no match: a paragraph for each cause, the most common first."""
+        return advice_for(self._findings)
+
+    @property
+    def stages(self) -> list[Stage]:
+        """For each stage that ran, its `name`, how many matches it `left` and `removed`, and `why`."""
+        return stages_of(self._findings)
+
     @property
     def stage_counts(self) -> dict[str, int]:
         """The number of queries, and then of the matches that were left after each stage, by the stage's name."""
-        return self._findings.stage_counts
+        return stage_counts(self._findings)
 
     @property
     def queries(self) -> Queries:
@@ -80,7 +102,7 @@ class Mined:
 
     @suggesting_keywords
     def write(self, output_dir: str | Path) -> Path:
-        """Write the manifest that `mix` reads: the four tables, recipe.json and report.html.
+        """Write the manifest that `mix` reads: the five tables, recipe.json and report.html.
 
         Args:
             output_dir: A new or empty folder, outside the robot's data and the human data.
@@ -91,7 +113,7 @@ class Mined:
         Raises:
             SieveError: If the folder holds anything, overlaps a source or cannot be written.
         """
-        from lerobot_sieve.mining.page import mining_page
+        from lerobot_sieve.mining.page.data import mining_page
 
         robot = self._findings.robot.corpus
         human = self._findings.human
@@ -102,10 +124,11 @@ class Mined:
             pq.write_table(self.windows, folder / "windows.parquet")
             pq.write_table(self.coverage, folder / "coverage.parquet")
             pq.write_table(self.uncovered, folder / "uncovered.parquet")
+            pq.write_table(self.rejected, folder / "rejected.parquet")
             write_recipe(folder / "recipe.json", self.recipe)
             write_location(folder, human_folders)
             if kinematics is not None:
                 write_robot(folder, kinematics)
-            page = mining_page(self._findings, self.recipe, self._cache_dir)
+            page = mining_page(self._findings, self.recipe["source"]["name"])
             (folder / "report.html").write_text(page, encoding="utf-8")
         return Path(output_dir).expanduser()

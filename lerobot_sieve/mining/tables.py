@@ -4,22 +4,29 @@ import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.dataset.columns import from_numpy, from_texts, table_of
+from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.mining.findings import Findings
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.stages.distances import DISTANCES
 from lerobot_sieve.mining.windows import RATE, STEPS, frame_at_step
 
+REJECTED_PER_QUERY = 3  # Enough to tell a near miss from a query that the pool has nothing like.
+
 
 def matches_table(findings: Findings) -> pa.Table:
-    matches = findings.matches
-    episodes = findings.robot.episodes
-    queries = findings.robot.queries[matches.queries]
-    query_columns = {
-        "anchor_episode": episodes.indices[queries.episodes],
-        "anchor_frame": frame_at_step(queries.steps, episodes.fps[queries.episodes]),
-    }
-    return table_of({**query_columns, **_window_columns(findings.pool, matches.starts), **_score_columns(matches)})
+    return table_of(_match_columns(findings, findings.matches))
+
+
+def rejected_table(findings: Findings) -> pa.Table:
+    """The best finalists of each query that has no match."""
+    finalists = findings.finalists
+    of_unmatched = finalists[~findings.is_matched[finalists.queries]]
+    best = of_unmatched.best_of_each_query(REJECTED_PER_QUERY)
+    columns = _match_columns(findings, best)
+    columns["motion_quality"] = best.motion_quality.astype(np.float32)
+    columns["reason"] = texts_at([fate.word for fate in Fate], best.fates)
+    return table_of(columns)
 
 
 def windows_table(findings: Findings) -> pa.Table:
@@ -36,6 +43,16 @@ def windows_table(findings: Findings) -> pa.Table:
 
 def texts_at(texts: list[str], positions: np.ndarray) -> pa.Array:
     return from_texts(texts).take(from_numpy(positions))
+
+
+def _match_columns(findings: Findings, matches: Matches) -> dict[str, np.ndarray | pa.Array]:
+    episodes = findings.robot.episodes
+    queries = findings.robot.queries[matches.queries]
+    query_columns = {
+        "anchor_episode": episodes.indices[queries.episodes],
+        "anchor_frame": frame_at_step(queries.steps, episodes.fps[queries.episodes]),
+    }
+    return {**query_columns, **_window_columns(findings.pool, matches.starts), **_score_columns(matches)}
 
 
 def _window_columns(pool: Pool, starts: np.ndarray) -> dict[str, np.ndarray | pa.Array]:

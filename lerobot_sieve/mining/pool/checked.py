@@ -42,17 +42,22 @@ class CheckedPool:
             self.pool = self.pool.without(surveyed.gone)
 
     def refuse_changed(self, names: Iterable[str]) -> None:
-        """Read those of these episodes that are still in doubt, and raise SieveError if any has changed."""
+        """Raise SieveError if any of these episodes has changed."""
+        changed = self.changed_among(names)
+        if changed:
+            raise SieveError(f"These human episodes are not the ones indexed: {abridged(changed)}. {REMEDY}")
+
+    def changed_among(self, names: Iterable[str]) -> list[str]:
+        """Read those of these episodes that are still in doubt, and name the ones that have changed."""
         if self.corpus is None:
-            return
+            return []
         unchecked = sorted(self._in_doubt.intersection(names))
         comparison = compare_content(self.pool, self.corpus, unchecked, self._stamps)
-        if comparison.changed:
-            raise SieveError(f"These human episodes are not the ones indexed: {abridged(comparison.changed)}. {REMEDY}")
-        self._in_doubt.difference_update(unchecked)
+        self._in_doubt.difference_update(comparison.same)
 
         # A pool of format 1 has no fingerprints, and the manifest needs them.
         identities = list(self.pool.identities)
         for name, identity in comparison.same.items():
             identities[self.pool.positions[name]] = identity
         self.pool = replace(self.pool, identities=identities)
+        return comparison.changed

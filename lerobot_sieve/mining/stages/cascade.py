@@ -10,6 +10,7 @@ from math import ceil
 
 import numpy as np
 
+from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.pool.pose_index import NO_KEY, PoseIndex
@@ -127,8 +128,11 @@ def _match_batch(batch: _Batch) -> Ranked:
         recall_score=recalled.scores[rows, candidates],
         distances=aligned.distances[is_match],
         rank_score=finalists.scores[is_match],
+        largest_errors=aligned.largest_errors[is_match],
+        motion_quality=aligned.quality[is_match],
         quality=aligned.quality[is_match],
         flow_similarity=np.full(len(starts), np.nan),
+        fates=np.full(len(starts), Fate.KEPT, np.int8),
     )
     return Ranked(matches=matches, recalled_count=int((recalled.keys != NO_KEY).sum()))
 

@@ -32,6 +32,14 @@ DISTANCES = ("speed", "turning", "fingertips", "path")
 # Both are for those four and then the fifth. They were set on generated hands, and not calibrated on a real pool.
 WEIGHTS = np.array([0.7, 0.4, 0.8, 1.5, 0.5])
 ALLOWANCES = np.array([0.05, 0.6, 0.06, 0.02, 0.008])  # In m/s, rad/s, and then metres.
+# The same five, as the page and the advice name them.
+RESPECTS = (
+    "the wrist's speed",
+    "the wrist's turning",
+    "the hand's shape",
+    "the wrist's path",
+    "the fingers' motion",
+)
 
 SQUARED_UNITS = UNITS.astype(float) ** 2
 SQUARED_PATH_UNIT = SQUARED_UNITS[POSITION.start]
@@ -41,6 +49,7 @@ SQUARED_PATH_UNIT = SQUARED_UNITS[POSITION.start]
 class Compared:
     distances: np.ndarray  # (queries, candidates, DISTANCES)
     quality: np.ndarray  # (queries, candidates)
+    largest_errors: np.ndarray  # (queries, candidates): which of RESPECTS costs the most quality.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +76,8 @@ def compare(
     sizes = _root_mean(squared_sizes)
     errors = distances / (sizes[:, None] + ALLOWANCES)
     quality = np.exp(-np.square(errors) @ WEIGHTS)
-    return Compared(distances=distances[..., : len(DISTANCES)], quality=quality)
+    largest_errors = (np.square(errors) * WEIGHTS).argmax(2).astype(np.int8)
+    return Compared(distances=distances[..., : len(DISTANCES)], quality=quality, largest_errors=largest_errors)
 
 
 def _root_mean(squares_by_hand: list[np.ndarray]) -> np.ndarray:

@@ -36,6 +36,7 @@ class Aligned:
     starts: np.ndarray  # (queries, finalists)
     distances: np.ndarray  # (queries, finalists, DISTANCES)
     quality: np.ndarray  # (queries, finalists)
+    largest_errors: np.ndarray  # (queries, finalists)
 
 
 def choose_finalists(pool: Pool, queries: Queries, offered: np.ndarray, count: int) -> Finalists:
@@ -69,6 +70,7 @@ def align(pool: Pool, queries: Queries, starts: np.ndarray) -> Aligned:
     compared = _compare_in_blocks(pool, queries, shifted.reshape(len(queries), -1))
     quality = compared.quality.reshape(shifted.shape)
     distances = compared.distances.reshape(*shifted.shape, -1)
+    largest_errors = compared.largest_errors.reshape(shifted.shape)
 
     rows, finalists = np.indices(starts.shape)
     best_shifts = quality.argmax(2)
@@ -76,6 +78,7 @@ def align(pool: Pool, queries: Queries, starts: np.ndarray) -> Aligned:
         starts=shifted[rows, finalists, best_shifts],
         distances=distances[rows, finalists, best_shifts],
         quality=quality[rows, finalists, best_shifts],
+        largest_errors=largest_errors[rows, finalists, best_shifts],
     )
 
 
@@ -99,4 +102,5 @@ def _compare_in_blocks(pool: Pool, queries: Queries, starts: np.ndarray) -> Comp
     return Compared(
         distances=np.concatenate([block.distances for block in blocks]),
         quality=np.concatenate([block.quality for block in blocks]),
+        largest_errors=np.concatenate([block.largest_errors for block in blocks]),
     )

@@ -13,6 +13,7 @@ import numpy as np
 from lerobot_sieve.encoders.flow import measure_flow
 from lerobot_sieve.encoders.motion_histograms import DIRECTIONS
 from lerobot_sieve.hands.recordings import Corpus
+from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.robot import QueryingRobot, RobotEpisodes
@@ -34,9 +35,10 @@ PAIRS_PER_WINDOW = STEPS // STEPS_PER_PAIR
 
 
 def rerank_by_flow(
-    matches: Matches, robot: QueryingRobot, human: Corpus, pool: Pool, settings: MineSettings
+    finalists: Matches, robot: QueryingRobot, human: Corpus, pool: Pool, settings: MineSettings
 ) -> Matches:
-    """Each query's best `settings.matches`, by their new quality. One whose human video cannot be read is dropped."""
+    """The same finalists, with a new quality for those that are still kept. One with unreadable video is rejected."""
+    matches = finalists.kept()  # Flow only lowers quality, so the rest need no reading.
     queries = robot.queries[matches.queries]
     robot_flow = _descriptors(robot.corpus, robot.episodes, queries.episodes, queries.steps, settings)
     human_episodes = pool.episode_of(matches.starts)
@@ -48,11 +50,13 @@ def rerank_by_flow(
         say(f"Leaving out human episodes whose video cannot be read: {abridged(unreadable)}.")
 
     # If the robot's camera shows nothing moving, as when its hand is out of view, flow has no say.
-    has_say = robot_flow.sum(1) / PHASES >= LEAST_VISIBLE_MOTION
+    is_moving = robot_flow.sum(1) / PHASES >= LEAST_VISIBLE_MOTION
+    has_say = is_moving & is_readable
     cosines = np.where(has_say, _centred_cosines(robot_flow, human_flow), np.nan)
     agreement = np.where(has_say, (cosines / FULL_AGREEMENT).clip(0, 1), 1)
     reranked = replace(matches, flow_similarity=cosines, quality=matches.quality * agreement)
-    return reranked[is_readable].best_of_each_query(settings.matches)
+    reranked = reranked.rejecting(~is_readable, Fate.UNREADABLE_VIDEO)
+    return Matches.joined([reranked, finalists[~finalists.is_kept]])
 
 
 def _descriptors(

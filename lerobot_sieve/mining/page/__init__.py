@@ -1,0 +1,1 @@
+"""The data behind the mining page. report/assets/mining/ draws it."""
