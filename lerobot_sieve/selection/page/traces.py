@@ -42,9 +42,10 @@ def traces(decision: Decision, shown: list[int]) -> dict[int, list[JsonObject]]:
     panels_of = {}
     characters = 0
     for at in wanted:
-        panels = [_panel(name, _liveliest(joints_of[at][:, is_in]), 0) for name, is_in in groups.items()]
+        panels: list[JsonObject] = []
         if hands is not None:
             panels += hands.panels(at, decision.trimming.takes[at].stretches[0].start)
+        panels += [_panel(name, _liveliest(joints_of[at][:, is_in]), 0) for name, is_in in groups.items()]
         characters += sum(len(panel["points"]) for panel in panels)
         if characters > MAX_CHARACTERS:
             break

@@ -52,11 +52,6 @@ function reasonCell(at) {
   return lines;
 }
 
-function nearestKeptCell(at) {
-  const nearest = nearestKept(at);
-  return nearest === undefined ? null : episodeButton(nearest);
-}
-
 // Pressing it again takes the decision back.
 function decisionButton(at, label, isPressed) {
   const id = `${label}-${indexOf(at)}`;
@@ -93,7 +88,6 @@ const COLUMNS = [
     isAbsent: !data.reliability,
   },
   { name: "reason", key: reasonOf, cell: reasonCell },
-  { name: "nearest kept", cell: nearestKeptCell, isAbsent: !isDescribed },
   { name: "decision", cell: decisionCell },
 ].filter((column) => !column.isAbsent);
 
