@@ -8,6 +8,7 @@ from pathlib import Path
 from lerobot_sieve.cli import index, mine, mix, select
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show
+from lerobot_sieve.support.atomic import first_free, staged
 from lerobot_sieve.support.settings import Running, setting
 from lerobot_sieve.support.text import shell_command
 
@@ -28,7 +29,7 @@ class Flags(Running):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "demo", arguments)
-    folder = flags.output_dir or _unused_folder()
+    folder = flags.output_dir or first_free(Path("sieve-demo"))
     _draw_data(folder)
 
     subset = folder / "arm-50"
@@ -46,20 +47,10 @@ def run(arguments: list[str]) -> None:
     show(f"\nOpen {subset / 'report.html'} and {mined / 'report.html'}")
 
 
-def _unused_folder() -> Path:
-    folder = Path("sieve-demo")
-    number = 1
-    while folder.exists():
-        number += 1
-        folder = Path(f"sieve-demo-{number}")
-    return folder
-
-
 def _draw_data(folder: Path) -> None:
     from lerobot_sieve.demo.arm import write_arm_dataset
     from lerobot_sieve.demo.hands import crowd, write_hand_robot, write_humans
     from lerobot_sieve.demo.skills import SKILLS
-    from lerobot_sieve.support.atomic import staged
 
     show(f"Drawing a robot arm, a robot hand and some humans in {folder}")
     human_skills = [skill for skill in SKILLS if skill != "drill"]

@@ -63,7 +63,7 @@ def check_destination(folder: Path, sources: Iterable[Path], flag: str) -> Path:
 def first_free(folder: Path) -> Path:
     """This folder if it is new or empty, or else the first such one of FOLDER-2, FOLDER-3 and so on."""
     folder = folder.expanduser()
-    named = folder.resolve()  # The folder "." has no name to number.
+    named = folder.resolve() if folder.name in ("", "..") else folder  # "." has no name to number.
     for number in count(2):
         with suppress(SieveError):
             _check_vacant(folder, "")

@@ -3,7 +3,7 @@
 import base64
 from functools import partial
 from itertools import chain
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ EPISODES_AT_ONCE = 4
 SPARE_CHARACTERS = 8_000_000
 SPARE_PIXELS = 10**9  # Decoded from the source. That is 3,250 frames of 640x480.
 SPARE_EPISODES = 100
+URGENT_PIXELS = 20 * SPARE_PIXELS
 MAX_DRIFT_FRAMES = 0.25
 MAX_SOURCE_VIDEOS = 300_000  # Past that, their places alone would fill much of the page.
 
@@ -35,28 +36,41 @@ INDEX_MARK = "\n"  # Stands for the episode's index in a file's name, as in foot
 
 def embedded_videos(dataset: Dataset, attention: Attention, room: int, cache_dir: Path | None) -> JsonObject:
     """By position, an MP4 file for each camera. In all, they take at most `room` characters."""
-    shown = dataset.with_episodes([dataset.episodes[at] for at in sorted(attention.shown)])
     cameras = [camera for camera in camera_keys(dataset.features) if _is_at_hand(dataset, camera)]
     stride = max(1, int(dataset.fps / PREVIEW_FPS + 0.01))  # 29.97 counts as 30.
-    frame_pixels = sum(int(np.prod(sorted(dataset.features[camera].shape)[-2:])) for camera in cameras)
+    wanted = _quick_to_decode(dataset, attention, cameras, stride)
     cache = Cache(cache_dir, "pictures")
 
     files_of: dict[int, dict[str, str]] = {}
     characters = 0
-    pixels = 0
-    for first in range(0, len(attention.shown), EPISODES_AT_ONCE):
-        batch = attention.shown[first : first + EPISODES_AT_ONCE]
-        is_spent = characters > SPARE_CHARACTERS or pixels > SPARE_PIXELS or first >= SPARE_EPISODES
-        if characters >= room or (is_spent and batch[0] not in attention.urgent):
+    for first in range(0, len(wanted), EPISODES_AT_ONCE):
+        batch = wanted[first : first + EPISODES_AT_ONCE]
+        if characters > (room if batch[0] in attention.urgent else min(room, SPARE_CHARACTERS)):
             break
-        episodes = [dataset.episodes[at] for at in batch]
-        previews = _previews(shown.only(episode.index for episode in episodes), cameras, stride, cache)
-        for at, episode in zip(batch, episodes, strict=True):
-            pixels += frame_pixels * ceil(episode.length / stride)
-            characters += sum(map(len, previews[episode.index].values()))
+        previews = _previews(dataset.with_episodes([dataset.episodes[at] for at in batch]), cameras, stride, cache)
+        for at in batch:
+            files = previews[dataset.episodes[at].index]
+            characters += sum(map(len, files.values()))
             if characters <= room:
-                files_of[at] = previews[episode.index]
+                files_of[at] = files
     return {"stride": stride, "files": files_of}
+
+
+def _quick_to_decode(dataset: Dataset, attention: Attention, cameras: list[str], stride: int) -> list[int]:
+    """The episodes to show, less those that would take the work past its limit."""
+    frame_pixels = sum(prod(sorted(dataset.features[camera].shape)[-2:]) for camera in cameras)
+    chosen: list[int] = []
+    pixels = 0
+    for at in attention.shown:
+        own_pixels = frame_pixels * ceil(dataset.episodes[at].length / stride)
+        if at in attention.urgent:
+            fits = pixels + own_pixels <= URGENT_PIXELS
+        else:
+            fits = pixels + own_pixels <= SPARE_PIXELS and len(chosen) < SPARE_EPISODES
+        if fits:
+            chosen.append(at)
+            pixels += own_pixels
+    return chosen
 
 
 def _is_at_hand(dataset: Dataset, camera: str) -> bool:

@@ -45,6 +45,6 @@ function tracePanels(at, first, last) {
   return panels.map((panel) => {
     const name = panel.isHand ? `hand: ${panel.name}` : panel.name;
     const drawing = make("svg", { ...frame, "aria-label": name }, marksOf(at), linesOf(panel));
-    return make("div", { class: panel.isHand ? "trace hand" : "trace" }, drawing, make("span", {}, name));
+    return make("div", { class: panel.isHand ? "trace hand" : "trace" }, make("span", {}, name), drawing);
   });
 }
