@@ -1,70 +1,121 @@
-"""What the report teaches about a dataset: its primitives, and what to record next."""
+"""What the report teaches about a dataset: its primitives, and what to record next. selection/lessons/ finds both."""
 
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from lerobot_sieve.encoders.segments import FRAMES_PER_SEGMENT, segment_frames
-from lerobot_sieve.report.strips import strips
-from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.describing import Description
-from lerobot_sieve.selection.ranking.ranking import Ranking
-from lerobot_sieve.support.arrays import members_of
+from lerobot_sieve.selection.lessons.clips import clips_of
+from lerobot_sieve.selection.lessons.closing import closings_of
+from lerobot_sieve.selection.lessons.gap import Excerpt, Gap
+from lerobot_sieve.selection.lessons.gaps import Gaps, gaps_of
+from lerobot_sieve.selection.lessons.joint_labels import joint_labels
+from lerobot_sieve.selection.lessons.names import NamedPrimitive, hand_names, named_primitives
+from lerobot_sieve.selection.lessons.rare_ways import Robot
+from lerobot_sieve.selection.lessons.soundness import soundness
+from lerobot_sieve.selection.tasks import task_numbers
 from lerobot_sieve.support.json_types import JsonObject
 
-# These were chosen by hand, for the page's layout and size.
+# These were chosen by hand, for the page's layout and size. Heights are in pixels.
 PICTURED_PRIMITIVES = 24
 CLIPS_PER_PRIMITIVE = 3
-CLIP_HEIGHT = 84
-
-
-@dataclass(frozen=True, kw_only=True)
-class Example:
-    """A segment that is shown for its primitive."""
-
-    primitive: int
-    position: int  # Of its episode.
-    segment: int  # Within its episode.
+PRIMITIVE_CLIP_HEIGHT = 84
+SHOWN_GAPS = 6
+LISTED_EPISODES = 7  # Of each gap.
+GAP_CLIP_HEIGHT = 150
+# With the little text that there is, these keep all that is added to the page under 3 MB.
+PRIMITIVE_CLIP_BYTES = 1_500_000
+GAP_CLIP_BYTES = 1_300_000
 
 
 def lessons(decision: Decision, description: Description) -> JsonObject:
-    examples = _examples(decision.ranking, description.movement)
-    camera = description.readable_camera
-    if camera is None:
-        return {"clips": []}
-    clips = zip(examples, _clips(description, camera, examples, decision.settings.cache_dir), strict=True)
-    return {"clips": [[example.primitive, example.position, clip] for example, clip in clips if clip]}
+    movement = description.movement
+    cache_dir = decision.settings.cache_dir
+    is_sound = soundness(decision.ranking)
+    models = np.flatnonzero(is_sound if is_sound.any() else ~is_sound)
+    robot = Robot(
+        closings=closings_of(movement, models),
+        hand_names=hand_names(movement),
+        joint_labels=joint_labels(decision.ranked, movement),
+    )
+    named = named_primitives(decision.ranking.primitives, movement, robot.closings, is_sound)
+    gaps = gaps_of(task_numbers(decision.ranked), is_sound, movement, robot)
+    return {
+        **_primitives(named, description, cache_dir),
+        "unreadHands": sum(closing.closes_high is None for closing in robot.closings),
+        "toRecord": _to_record(gaps, description, cache_dir),
+    }
 
 
-def _examples(ranking: Ranking, movement: Movement) -> list[Example]:
-    """For each of the commonest primitives, its segments in the best-ranked episodes."""
-    owners = np.repeat(np.arange(len(movement.cuts)), movement.segment_counts)
-    commonest_first = sorted(members_of(ranking.primitives), key=len, reverse=True)
-    examples = []
-    for segments in commonest_first[:PICTURED_PRIMITIVES]:
-        best_first = segments[np.argsort(ranking.ranks[owners[segments]], kind="stable")]
-        for segment in best_first[:CLIPS_PER_PRIMITIVE]:
-            position = int(owners[segment])
-            within_episode = int(segment - movement.segment_starts[position])
-            primitive = int(ranking.primitives[segment])
-            examples.append(Example(primitive=primitive, position=position, segment=within_episode))
-    return examples
+def _primitives(named: list[NamedPrimitive], description: Description, cache_dir: Path | None) -> JsonObject:
+    examples_of = {primitive.primitive: _examples(primitive) for primitive in named[:PICTURED_PRIMITIVES]}
+    # Each primitive's first clip comes before any second one, in case not all fit.
+    in_turns = [
+        examples[turn] for turn in range(CLIPS_PER_PRIMITIVE) for examples in examples_of.values() if examples[turn:]
+    ]
+    clips = clips_of(in_turns, description, PRIMITIVE_CLIP_HEIGHT, PRIMITIVE_CLIP_BYTES, cache_dir)
+
+    pictured = []
+    clip_rows = []
+    for primitive in named[:PICTURED_PRIMITIVES]:
+        examples = examples_of[primitive.primitive]
+        shown = [_excerpt(example, description) for example in examples]
+        pictured.append({"primitive": primitive.primitive, "meaning": primitive.meaning, "examples": shown})
+        for example in examples:
+            if example in clips:
+                clip_rows.append([primitive.primitive, example.episode, clips[example]])
+    return {
+        "primitiveNames": {primitive.primitive: primitive.name for primitive in named},
+        "picturedPrimitives": pictured,
+        "clips": clip_rows,
+    }
 
 
-def _clips(description: Description, camera: str, examples: list[Example], cache_dir: Path | None) -> list[str | None]:
-    """For each example, the frames that describe its segment."""
-    dataset = description.dataset
-    positions = sorted({example.position for example in examples})
-    rows_of = {}
-    for at in positions:
-        episode = dataset.episodes[at]
-        rows_of[episode.index] = segment_frames(description.movement.cuts[at], episode.length).ravel()
-    footage_of = dict(zip(positions, dataset.footage(camera, rows_of), strict=True))
+def _examples(primitive: NamedPrimitive) -> list[Excerpt]:
+    """Each is from another episode."""
+    by_episode: dict[int, Excerpt] = {}
+    for segment in primitive.examples:
+        by_episode.setdefault(segment.episode, Excerpt(segment.episode, segment.frames))
+    return list(by_episode.values())[:CLIPS_PER_PRIMITIVE]
 
-    footages = []
-    for example in examples:
-        frames = example.segment * FRAMES_PER_SEGMENT + np.arange(FRAMES_PER_SEGMENT)
-        footages.append(footage_of[example.position].at(frames))
-    return strips(footages, CLIP_HEIGHT, cache_dir)
+
+def _to_record(gaps: Gaps, description: Description, cache_dir: Path | None) -> JsonObject:
+    # Many thin tasks leave half of the room to rare ways.
+    task_room = SHOWN_GAPS - min(len(gaps.of_ways), SHOWN_GAPS // 2)
+    shown = [*gaps.of_tasks[:task_room], *gaps.of_ways][:SHOWN_GAPS]
+    excerpts = [excerpt for gap in shown for excerpt in (*gap.examples, gap.usual) if excerpt is not None]
+    clips = clips_of(excerpts, description, GAP_CLIP_HEIGHT, GAP_CLIP_BYTES, cache_dir)
+    return {
+        "gaps": [_gap(gap, clips, description) for gap in shown],
+        "gapCount": len(gaps.of_tasks) + len(gaps.of_ways),
+        "hasOwnInstructions": gaps.has_own_instructions,
+        "taskCount": gaps.task_count,
+        "comparedTaskCount": gaps.compared_task_count,
+    }
+
+
+def _gap(gap: Gap, clips: dict[Excerpt, str], description: Description) -> JsonObject:
+    def with_clip(excerpt: Excerpt) -> JsonObject:
+        return _excerpt(excerpt, description) | {"clip": clips.get(excerpt)}
+
+    return {
+        "kind": gap.kind,
+        "title": gap.title,
+        "difference": gap.difference,
+        "advice": gap.advice,
+        "episodes": gap.episodes[:LISTED_EPISODES],
+        "sound": gap.sound_count,
+        "wanted": gap.wanted_count,
+        "examples": [with_clip(example) for example in gap.examples],
+        "usual": None if gap.usual is None else with_clip(gap.usual),
+        "curves": None if gap.curves is None else asdict(gap.curves),
+    }
+
+
+def _excerpt(excerpt: Excerpt, description: Description) -> JsonObject:
+    """Its seconds are those of the source, like those of a verdict."""
+    [kept] = description.trimming.takes[excerpt.episode].stretches
+    frames = (kept.start + excerpt.frames.start, kept.start + excerpt.frames.stop)
+    return {"at": excerpt.episode, "seconds": [round(frame / description.movement.fps, 1) for frame in frames]}
