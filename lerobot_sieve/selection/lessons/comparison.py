@@ -6,6 +6,7 @@ import numpy as np
 
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.lessons.gap import ENOUGH_EPISODES, Curves, Excerpt
+from lerobot_sieve.selection.lessons.islands import is_rare
 from lerobot_sieve.selection.lessons.stretches import Performance, performance_of
 from lerobot_sieve.selection.paths import Paths, paths_of
 from lerobot_sieve.support.arrays import evenly, runs
@@ -14,7 +15,7 @@ from lerobot_sieve.support.cache import digest
 COMPARED_PER_TASK = 500  # Bounds the time, which grows with the square of this. Not tuned.
 
 # These were chosen by hand, for the page.
-EXCERPT_SECONDS = 4.0
+SECONDS_AFTER = 2.0
 USUAL_CURVES = 12
 CURVE_POINTS = 40
 CURVE_TOP = 99
@@ -39,12 +40,20 @@ class Comparison:
     def others(self, members: np.ndarray) -> np.ndarray:
         return np.delete(np.arange(len(self.episodes)), members)
 
-    def excerpt(self, member: int, frame: int) -> Excerpt:
-        """The few seconds around this frame."""
+    def unusual_starters(self, hand: int) -> np.ndarray:
+        """The members in which this hand starts at the other level than usual, if that is rare."""
+        by_level: dict[bool, list[int]] = {False: [], True: []}
+        for member, performance in enumerate(self.performances):
+            if stretches := performance.stretches[hand]:
+                by_level[stretches[0].is_high].append(member)
+        fewer, more = sorted(by_level.values(), key=len)
+        return np.array(fewer if is_rare(len(fewer), len(fewer) + len(more)) else [], int)
+
+    def excerpt(self, member: int, until: int) -> Excerpt:
+        """From the start, where even a camera on the wrist shows how the scene is laid out, to just after a frame."""
         performance = self.performances[member]
-        span = max(1, round(EXCERPT_SECONDS * performance.fps))
-        start = max(0, min(frame - span // 2, len(performance.poses) - span))
-        return Excerpt(int(self.episodes[member]), range(start, min(start + span, len(performance.poses))))
+        end = min(until + 1 + round(SECONDS_AFTER * performance.fps), len(performance.poses))
+        return Excerpt(int(self.episodes[member]), range(end))
 
     def curves(self, label: str, values: list[np.ndarray], rare: np.ndarray) -> Curves:
         """`values` has a trace for each member, and `rare` are the members to set off against some of the others."""

@@ -4,12 +4,16 @@ import numpy as np
 
 from lerobot_sieve.selection.geometry import pairwise_distances
 
-# These were set by hand. tests/test_lessons.py checks that points scattered at random have no island by them.
+# These were set by hand.
 MIN_SIZE = 3  # One or two episodes may be accidents. Three that agree were meant.
 MAX_SIZE = 7  # A larger group is nearly enough.
 MAX_SHARE = 0.2  # Of all points.
-TIMES_OWN_WIDTH = 1.25  # The water around an island is this many times wider than the island,
-TIMES_USUAL_DISTANCE = 1.0  # and than the median distance between two points.
+
+# The water around an island is wider than the island, and than this share of the median distance between two points.
+# Few points leave wide gaps by chance, so the share is raised by a margin that is divided by their number. Both were
+# chosen so that real groups are found, and random points seldom have an island, which tests/test_lessons.py checks.
+MIN_WATER_SHARE = 0.7
+CHANCE_MARGIN = 5
 
 
 def is_rare(size: int, total: int) -> bool:
@@ -21,7 +25,8 @@ def islands_of(points: np.ndarray, min_water: float) -> list[np.ndarray]:
     """The rows of each island, ascending. No other point is within `min_water` of one, and no two overlap."""
     distances = pairwise_distances(points)
     usual_distance = np.median(distances[np.triu_indices(len(points), 1)])
-    min_water = max(min_water, TIMES_USUAL_DISTANCE * usual_distance)
+    water_share = MIN_WATER_SHARE + CHANCE_MARGIN / len(points)
+    min_water = max(min_water, water_share * usual_distance)
     nearest_first = np.argsort(distances, axis=1, kind="stable")
     sorted_distances = np.take_along_axis(distances, nearest_first, axis=1)
 
@@ -35,7 +40,7 @@ def islands_of(points: np.ndarray, min_water: float) -> list[np.ndarray]:
             members = np.sort(nearest_first[point, :size])
             width = distances[np.ix_(members, members)].max()
             water = np.delete(distances[members], members, axis=1).min()
-            if not is_taken[members].any() and water >= max(min_water, TIMES_OWN_WIDTH * width):
+            if not is_taken[members].any() and water >= max(min_water, width):
                 islands.append(members)
                 is_taken[members] = True
     return islands

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import combinations
 
 from lerobot_sieve.selection.lessons.steps import MEANINGS
 
@@ -15,28 +16,34 @@ class Label:
     meaning: str
 
 
+EXACT_LABELS = [Label(verb, (verb,), meaning) for verb, meaning in MEANINGS.items()]
 # Primitives go by looks, so one often holds two steps that differ only in how far the arm goes.
-BROADER_LABELS = (
-    Label("carry", ("carry", "hold"), "The hand has closed, and the arm mostly travels."),
-    Label("reach", ("reach", "open"), "The hand is open, on the way to a grasp."),
+BROAD_LABELS = [
     Label("start", ("approach", "wait"), "The episode begins."),
+    Label("reach", ("reach", "open"), "The hand is open, on the way to a grasp."),
+    Label("carry", ("carry", "hold"), "The hand has closed, whether or not the arm travels."),
     Label("finish", ("withdraw", "close", "finish"), "The episode ends."),
-    Label("move", ("approach", "move", "adjust", "finish"), "The arm moves, at any stage of the episode."),
-)
+]
+ANY_MOVE = Label("move", ("approach", "move", "adjust", "finish"), "The arm moves, at any stage of the episode.")
 
 
 def label_of(verbs: list[str]) -> Label:
     """The most exact label that is true of most of these segments' verbs."""
     counts = Counter(verbs)
-    commonest = [verb for verb, _ in counts.most_common()]
-    candidates = [_any_of(commonest[:1]), *BROADER_LABELS, _any_of(commonest[:2])]
-    for label in candidates:
-        if sum(counts[verb] for verb in label.verbs) >= MIN_NAMING_SHARE * len(verbs):
-            return label
-    return Label("mixed", tuple(commonest), f"Its segments look alike, but hold several steps: {', '.join(commonest)}.")
+
+    def covered(label: Label) -> int:
+        return sum(counts[verb] for verb in label.verbs)
+
+    present = [label for label in EXACT_LABELS + BROAD_LABELS if covered(label)]
+    pairs = [_either(*pair) for pair in combinations(present, 2) if set(pair[0].verbs).isdisjoint(pair[1].verbs)]
+    for candidates in (EXACT_LABELS, BROAD_LABELS, [ANY_MOVE], pairs):
+        best = max(candidates, key=covered)
+        if covered(best) >= MIN_NAMING_SHARE * len(verbs):
+            return best
+    commonest = tuple(verb for verb, _ in counts.most_common())
+    return Label("mixed", commonest, f"Its segments look alike, but hold several steps: {', '.join(commonest)}.")
 
 
-def _any_of(verbs: list[str]) -> Label:
-    first, *others = ordered = sorted(verbs, key=list(MEANINGS).index)
-    alternatives = [f"Or {MEANINGS[verb].lower()}" for verb in others]
-    return Label(" or ".join(ordered), tuple(ordered), " ".join([MEANINGS[first], *alternatives]))
+def _either(first: Label, second: Label) -> Label:
+    meaning = f"{first.meaning} Or {second.meaning.lower()}"
+    return Label(f"{first.text} or {second.text}", first.verbs + second.verbs, meaning)

@@ -7,13 +7,11 @@ import numpy as np
 from lerobot_sieve.selection.lessons.aspects import Aspect, aspects_of
 from lerobot_sieve.selection.lessons.closing import Closing
 from lerobot_sieve.selection.lessons.comparison import Comparison
-from lerobot_sieve.selection.lessons.gap import SHOWN_EXAMPLES, Gap
-from lerobot_sieve.selection.lessons.islands import is_rare, islands_of
+from lerobot_sieve.selection.lessons.gap import SHOWN_EXAMPLES, Excerpt, Gap
+from lerobot_sieve.selection.lessons.islands import islands_of
+from lerobot_sieve.selection.lessons.mistakes import looks_like_a_mistake
 
-# These were set by hand.
-MIN_WATER = 0.5  # In spreads of the joints. Starts that are nearer than this are all the same home pose.
-MIN_TRAVEL_SHARE = 0.75  # Of the usual. Episodes that go less far and end elsewhere have stopped early.
-MAX_USUAL_END_QUANTILE = 0.9
+MIN_WATER = 0.5  # In spreads of the joints. Starts that are nearer are all the same home pose. Set by hand.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,13 +59,17 @@ def rare_ways(comparison: Comparison, robot: Robot) -> list[Gap]:
     gaps = []
     for aspect in aspects_of(comparison.performances, comparison.paths, robot.closings):
         for island in islands_of(aspect.points, MIN_WATER):
-            if not _looks_like_a_mistake(comparison, aspect.members[island]):
+            if not looks_like_a_mistake(comparison, aspect.members[island]):
                 gaps.append(_pose_gap(comparison, aspect, island, robot))
     for hand in range(len(robot.closings)):
-        members = _unusual_starters(comparison, hand)
-        if is_rare(len(members), len(comparison.episodes)) and not _looks_like_a_mistake(comparison, members):
+        members = comparison.unusual_starters(hand)
+        if len(members) and not looks_like_a_mistake(comparison, members):
             gaps.append(_hand_gap(comparison, hand, members, robot))
+    return _distinct(gaps)
 
+
+def _distinct(gaps: list[Gap]) -> list[Gap]:
+    """Without those whose episodes are mostly in earlier ones."""
     distinct = []
     named: set[int] = set()
     for gap in gaps:
@@ -77,34 +79,6 @@ def rare_ways(comparison: Comparison, robot: Robot) -> list[Gap]:
     return distinct
 
 
-def _looks_like_a_mistake(comparison: Comparison, members: np.ndarray) -> bool:
-    """A mistake can recur too, and not every method looks for faults."""
-    return _flips_differently(comparison, members) or _stops_early(comparison, members)
-
-
-def _flips_differently(comparison: Comparison, members: np.ndarray) -> bool:
-    """Whether they have a whole grasp, which is two flips, more than the others or less."""
-    flips = np.array([sum(len(hand[1:]) for hand in episode.stretches) for episode in comparison.performances])
-    starts_apart = any(
-        np.isin(members, _unusual_starters(comparison, hand)).all()
-        for hand in range(len(comparison.performances[0].stretches))
-    )
-    extra_flips = np.median(flips[members]) - np.median(flips[comparison.others(members)])
-    # A hand that starts and ends open saves the two flips of one that rests shut.
-    return bool(abs(extra_flips) >= (3 if starts_apart else 2))
-
-
-def _stops_early(comparison: Comparison, members: np.ndarray) -> bool:
-    others = comparison.others(members)
-    travel = comparison.paths.travel
-    ends = comparison.paths.points[:, -1]
-    end_gaps = np.linalg.norm(ends - np.median(ends[others], axis=0), axis=1)
-    ends_elsewhere = np.median(end_gaps[members]) > max(
-        MIN_WATER, np.quantile(end_gaps[others], MAX_USUAL_END_QUANTILE)
-    )
-    return bool(ends_elsewhere and np.median(travel[members]) < MIN_TRAVEL_SHARE * np.median(travel[others]))
-
-
 def _pose_gap(comparison: Comparison, aspect: Aspect, island: np.ndarray, robot: Robot) -> Gap:
     """`island` are rows of the aspect."""
     members = aspect.members[island]
@@ -112,7 +86,10 @@ def _pose_gap(comparison: Comparison, aspect: Aspect, island: np.ndarray, robot:
     shifts = aspect.poses[island].mean(axis=0) - usual_poses
     moment = int(np.linalg.norm(shifts, axis=1).argmax())
     joint = int(np.abs(shifts[moment]).argmax())
-    most_usual = np.square(aspect.poses - usual_poses).sum(axis=(1, 2)).argmin()
+    most_usual = int(np.square(aspect.poses - usual_poses).sum(axis=(1, 2)).argmin())
+
+    def excerpt(row: int) -> Excerpt:
+        return comparison.excerpt(aspect.members[row], until=aspect.frames[row, -1])
 
     wording = WORDINGS[aspect.kind]
     difference = wording.difference
@@ -130,10 +107,8 @@ def _pose_gap(comparison: Comparison, aspect: Aspect, island: np.ndarray, robot:
         episodes=comparison.episodes[members].tolist(),
         sound_count=comparison.scaled(len(members)),
         wanted_count=comparison.wanted_count,
-        examples=[
-            comparison.excerpt(aspect.members[row], aspect.frames[row, moment]) for row in island[:SHOWN_EXAMPLES]
-        ],
-        usual=comparison.excerpt(aspect.members[most_usual], aspect.frames[most_usual, moment]),
+        examples=[excerpt(row) for row in island[:SHOWN_EXAMPLES]],
+        usual=excerpt(most_usual),
         curves=comparison.curves(label, [episode.poses[:, joint] for episode in comparison.performances], members),
     )
 
@@ -142,16 +117,6 @@ def _stage(share_of_way: float) -> str:
     if share_of_way < 1 / 3:
         return "early on"
     return "about halfway" if share_of_way <= 2 / 3 else "toward the end"
-
-
-def _unusual_starters(comparison: Comparison, hand: int) -> np.ndarray:
-    """The members in which this hand starts at the level at which it seldom does."""
-    by_level: dict[bool, list[int]] = {False: [], True: []}
-    for member, performance in enumerate(comparison.performances):
-        if stretches := performance.stretches[hand]:
-            by_level[stretches[0].is_high].append(member)
-    fewer, more = sorted(by_level.values(), key=len)
-    return np.array(fewer if is_rare(len(fewer), len(fewer) + len(more)) else [], int)
 
 
 def _hand_gap(comparison: Comparison, hand: int, members: np.ndarray, robot: Robot) -> Gap:
@@ -170,8 +135,8 @@ def _hand_gap(comparison: Comparison, hand: int, members: np.ndarray, robot: Rob
         episodes=comparison.episodes[members].tolist(),
         sound_count=comparison.scaled(len(members)),
         wanted_count=comparison.wanted_count,
-        examples=[comparison.excerpt(member, 0) for member in members[:SHOWN_EXAMPLES]],
-        usual=comparison.excerpt(usual, 0),
+        examples=[comparison.excerpt(member, until=0) for member in members[:SHOWN_EXAMPLES]],
+        usual=comparison.excerpt(usual, until=0),
         curves=comparison.curves(
             f"the {name}", [episode.traces[:, hand] for episode in comparison.performances], members
         ),

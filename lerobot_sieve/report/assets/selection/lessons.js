@@ -50,7 +50,8 @@ function lessonGapCard(gap) {
   const count = make("span", { class: "lesson-count" }, `record about ${number(gap.wanted - gap.sound)} more`);
   const task = isWholeDataset ? "The dataset" : `“${taskOf(gap.episodes[0]) || "(no task)"}”`;
   const noun = data.level ? "sound episode" : "episode";
-  const stock = `${task} has ${plural(gap.sound, noun)}${gap.kind === "task" ? "" : " like this"}.`;
+  const isEstimate = gap.kind !== "task" && gap.sound > gap.episodes.length; // A large task is sampled.
+  const stock = `${task} has ${isEstimate ? "about " : ""}${plural(gap.sound, noun)}${gap.kind === "task" ? "" : " like this"}.`;
   const buttons = gap.episodes.map((at) => lessonEpisodeButton(at, String(indexOf(at))));
 
   const figures = gap.examples.map((example) => lessonFigure(example, example.clip));
