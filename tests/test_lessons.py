@@ -54,6 +54,7 @@ def names_by_segment(selection):
         ("plain", "reach carry withdraw"),
         ("rests shut", "approach reach carry release withdraw"),
         ("starts shut and lifts", "approach reach carry"),
+        ("fetches two", "reach carry reach carry withdraw"),
     ],
 )
 def test_steps_are_right_whatever_the_polarity_encoding_and_starting_state(style, verbs, hand):
@@ -229,7 +230,10 @@ def filmed(tmp_path_factory):
 
 
 def test_a_suggestion_has_clips_a_count_and_buttons_that_work_by_keyboard(opened, filmed, tmp_path):
-    page = opened(filmed.write_report(tmp_path / "report.html"))
+    path = filmed.write_report(tmp_path / "report.html")
+    spied = path.read_text().replace("() => openEpisode(at)", "() => { window.openedIndex = indexOf(at); }")
+    path.write_text(spied)
+    page = opened(path)
     page.set_viewport_size({"width": 390, "height": 800})
     card = page.locator("#next article")
     assert "record about 7 more" in card.inner_text() and HOSTILE in card.inner_text()
@@ -237,7 +241,6 @@ def test_a_suggestion_has_clips_a_count_and_buttons_that_work_by_keyboard(opened
     assert page.evaluate("['next', 'primitives'].every((id) => $(id).scrollWidth <= 390)")
     assert set(page.locator("#primitives h3").all_inner_texts()) == set(taught(filmed)["primitiveNames"].values())
 
-    page.evaluate("() => { window.openEpisode = (at) => { window.openedIndex = indexOf(at); }; }")
     card.get_by_role("button", name="Play episode 3").focus()
     page.keyboard.press("Enter")
     assert page.evaluate("openedIndex") == 3

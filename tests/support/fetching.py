@@ -34,7 +34,9 @@ def episode(rng, style="plain", task="fetch it", thing=THING):
     openings = []
     pose = HOME
     for stop, command, is_holding in _moves(style, thing, goal):
-        progress = (1 - np.cos(np.linspace(0, np.pi, FRAMES_PER_MOVE))) / 2
+        progress = (
+            1 - np.cos(np.pi * np.linspace(-0.2, 1.2, FRAMES_PER_MOVE).clip(0, 1))
+        ) / 2  # It rests at each stop.
         poses.append(pose + progress[:, None] * (stop - pose))
         commands += [command] * FRAMES_PER_MOVE
         openings += [width if is_holding else command] * FRAMES_PER_MOVE
@@ -55,6 +57,7 @@ def _moves(style, thing, goal):
         "shaky": [reach, carry, withdraw],
         "rests shut": [*shut_approach, carry, ((goal + HOME) / 2, OPEN, False), (HOME, SHUT, False)],
         "starts shut and lifts": [*shut_approach, (HOME, SHUT, True)],
+        "fetches two": [reach, carry, (thing + [0, 1, 0], OPEN, False), carry, withdraw],
         "lifts": [reach, (HOME, SHUT, True)],
         "goes around": [reach, (np.array([0.0, 6.0, 0.0]), SHUT, True), carry, withdraw],
         "fumbles": [reach, (dropped_at, SHUT, True), (dropped_at + [0, 1, 1], OPEN, False), carry, withdraw],

@@ -79,18 +79,26 @@ def _scatter(performances: list[Performance], hand: int, *, is_high: bool) -> fl
 
 
 def _by_turning(performances: list[Performance], hand: int) -> bool | None:
-    """An arm goes to an object and then away with it, so the first flip at which it turns is a grasp."""
-    votes = []
-    for performance in performances:
-        after_flips = performance.stretches[hand][1:]
-        if len(after_flips) < 2:  # Picking up and putting down would look the same.
-            continue
-        at_turns = [stretch for stretch in after_flips if performance.turns_at(stretch.start)]
-        if at_turns:
-            votes.append(at_turns[0].is_high)
+    """What most episodes say by where the arm turns."""
+    says = [_turning_vote(performance, hand) for performance in performances]
+    votes = [vote for vote in says if vote is not None]
     if len(votes) < max(MIN_VOTES, MIN_SHARE_WITH_A_SAY * len(performances)):
         return None
     high_votes = sum(votes)
     if max(high_votes, len(votes) - high_votes) < MIN_MAJORITY * len(votes):
         return None
     return 2 * high_votes > len(votes)
+
+
+def _turning_vote(performance: Performance, hand: int) -> bool | None:
+    """An arm goes to an object and then away with it, so the first flip at which it turns is a grasp."""
+    after_flips = performance.stretches[hand][1:]
+    turns = [performance.turns_at(stretch.start) for stretch in after_flips]
+    if len(turns) < 2 or not any(turns):  # With one flip, picking up and putting down look the same.
+        return None
+    # A hand that rests shut flips once more at each end, and the arm may turn there by chance. So where there are more
+    # than two flips, the turns must pair up as grasps and releases.
+    pair_up = all(turns[1:-1]) and sum(turns) % 2 == 0
+    if len(turns) > 2 and not pair_up:
+        return None
+    return after_flips[turns.index(True)].is_high

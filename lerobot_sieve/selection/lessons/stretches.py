@@ -11,7 +11,7 @@ from lerobot_sieve.selection.cutting.movement import Movement
 
 # These were set by hand, from the traces of five real datasets.
 MIN_TRAVEL_SHARE = 0.15  # Of how far the arm gets from its first pose. An arm that moves less stays in place.
-TURN_SHARE = 0.25  # Of the same distance. A turn is measured over this much of the way on each side.
+TURN_SHARE = 0.35  # Of the same distance. A turn is measured over this much of the way on each side.
 MAX_TURN_COSINE = 0.15  # So a right angle is a turn.
 
 
