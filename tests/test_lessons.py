@@ -172,6 +172,13 @@ def test_a_mistake_that_recurs_is_no_gap(style, method):
     assert gaps_in(fetching.select(fetching.episodes(8, (30, {}), (4, {"style": style})), method=method)) == []
 
 
+def test_a_fumble_is_no_example_of_a_rare_place_even_without_verdicts():
+    far = {"thing": fetching.FAR_THING}
+    episodes = fetching.episodes(15, (30, {}), (1, far | {"style": "fumbles"}), (3, far))
+    [gap] = gaps_in(fetching.select(episodes, method="paper"))
+    assert gap["episodes"] == [31, 32, 33]
+
+
 @pytest.mark.parametrize("method", ["sieve", "paper"])
 def test_copies_of_one_stray_episode_are_no_gap(method):
     episodes = fetching.episodes(9, PLAIN, (1, {"thing": fetching.FAR_THING}))

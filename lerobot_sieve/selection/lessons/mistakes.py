@@ -3,6 +3,7 @@
 import numpy as np
 
 from lerobot_sieve.selection.lessons.comparison import Comparison
+from lerobot_sieve.selection.lessons.islands import MIN_SIZE
 
 # These were set by hand.
 MIN_TRAVEL_SHARE = 0.75  # Of the usual. Episodes that go less far, and end elsewhere, have stopped early.
@@ -10,22 +11,25 @@ USUAL_END_QUANTILE = 0.9
 MAX_ROUGHNESS_RATIO = 2.5
 
 
-def looks_like_a_mistake(comparison: Comparison, members: np.ndarray) -> bool:
-    return any(check(comparison, members) for check in (_grasps_differently, _stops_early, _shakes))
+def is_trusted(comparison: Comparison, members: np.ndarray) -> np.ndarray:
+    """(members,): whether each shows a way of doing the task. None does if too few would be left."""
+    is_steady = ~_grasps_differently(comparison, members)
+    if is_steady.sum() < MIN_SIZE or _stops_early(comparison, members) or _shakes(comparison, members):
+        return np.zeros(len(members), bool)
+    return is_steady
 
 
-def _grasps_differently(comparison: Comparison, members: np.ndarray) -> bool:
-    """Whether they have a whole grasp more than the others, or less."""
+def _grasps_differently(comparison: Comparison, members: np.ndarray) -> np.ndarray:
+    """(members,): whether each has a whole grasp more than the others, or less. That is two flips."""
     others = comparison.others(members)
+    differs = np.zeros(len(members), bool)
     for hand in range(comparison.performances[0].traces.shape[1]):
-        stretches = [performance.stretches[hand] for performance in comparison.performances]
-        flips = np.array([len(own[1:]) for own in stretches])
-        extra_flips = abs(np.median(flips[members]) - np.median(flips[others]))
-        if np.isin(members, comparison.unusual_starters(hand)).all():
-            extra_flips -= 2  # Starting and ending in the other state each take a flip, or save one.
-        if extra_flips >= 2:
-            return True
-    return False
+        flips = np.array([len(performance.stretches[hand][1:]) for performance in comparison.performances])
+        extra_flips = np.abs(flips[members] - np.median(flips[others]))
+        # Starting and ending in the other state each take a flip, or save one.
+        allowed_flips = np.where(np.isin(members, comparison.unusual_starters(hand)), 2, 0)
+        differs |= extra_flips - allowed_flips >= 2
+    return differs
 
 
 def _stops_early(comparison: Comparison, members: np.ndarray) -> bool:

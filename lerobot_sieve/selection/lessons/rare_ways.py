@@ -9,7 +9,7 @@ from lerobot_sieve.selection.lessons.closing import Closing
 from lerobot_sieve.selection.lessons.comparison import Comparison
 from lerobot_sieve.selection.lessons.gap import SHOWN_EXAMPLES, Excerpt, Gap
 from lerobot_sieve.selection.lessons.islands import islands_of
-from lerobot_sieve.selection.lessons.mistakes import looks_like_a_mistake
+from lerobot_sieve.selection.lessons.mistakes import is_trusted
 
 MIN_WATER = 0.5  # In spreads of the joints. Starts that are nearer are all the same home pose. Set by hand.
 
@@ -59,11 +59,13 @@ def rare_ways(comparison: Comparison, robot: Robot) -> list[Gap]:
     gaps = []
     for aspect in aspects_of(comparison.performances, comparison.paths, robot.closings):
         for island in islands_of(aspect.points, MIN_WATER):
-            if not looks_like_a_mistake(comparison, aspect.members[island]):
-                gaps.append(_pose_gap(comparison, aspect, island, robot))
+            rows = island[is_trusted(comparison, aspect.members[island])]
+            if len(rows):
+                gaps.append(_pose_gap(comparison, aspect, rows, robot))
     for hand in range(len(robot.closings)):
-        members = comparison.unusual_starters(hand)
-        if len(members) and not looks_like_a_mistake(comparison, members):
+        starters = comparison.unusual_starters(hand)
+        members = starters[is_trusted(comparison, starters)]
+        if len(members):
             gaps.append(_hand_gap(comparison, hand, members, robot))
     return _distinct(gaps)
 
