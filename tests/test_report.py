@@ -107,7 +107,8 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     dataset, cuts = selection.ranked.with_episodes(episodes), [movement.cuts[at] for at in like]
     starts = np.cumsum([0, *(episode.length for episode in episodes)])
     traces = np.resize(movement.traces, (starts[-1], 1))
-    movement = replace(movement, starts=starts, cuts=cuts, traces=traces, openings=traces)
+    positions = np.resize(movement.positions, (starts[-1], movement.positions.shape[1]))
+    movement = replace(movement, starts=starts, cuts=cuts, traces=traces, openings=traces, positions=positions)
     primitives = rng.integers(200, size=sum(len(own) + 1 for own in cuts))
     verdicts = old.verdicts()
     ranking = Ranking(

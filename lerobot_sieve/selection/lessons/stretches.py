@@ -65,12 +65,12 @@ class Performance:
 
 
 def performance_of(movement: Movement, episode: int) -> Performance:
-    rows = np.arange(movement.starts[episode], movement.starts[episode + 1])
+    rows = movement.frames_of(episode)
     return Performance(
         fps=movement.fps,
-        poses=movement.positions.take(rows, axis=0, mode="clip"),
-        traces=movement.traces.take(rows, axis=0, mode="clip"),
-        openings=movement.openings.take(rows, axis=0, mode="clip"),
+        poses=movement.positions[rows],
+        traces=movement.traces[rows],
+        openings=movement.openings[rows],
     )
 
 
