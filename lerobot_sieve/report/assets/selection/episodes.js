@@ -10,7 +10,6 @@ const everyone = everyRow.slice(0, total);
 const unranked = everyRow.slice(total);
 const isJudged = "level" in data;
 const isDescribed = "bucket" in data; // The baselines have no patterns, faults or pictures.
-const hasClips = Boolean(data.clips?.length);
 const patterns = data.patterns ?? [];
 
 const indexOf = (at) => data.index[at];

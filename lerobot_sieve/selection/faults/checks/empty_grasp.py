@@ -18,7 +18,10 @@ class EmptyGraspCheck:
         reaches = grasps.reaches.reshape(count, -1)  # (episodes, hands * 2), as are the arrays below.
         commanded = grasps.commanded_reaches.reshape(count, -1)
         usual = _known_median(reaches[comparison.peers])
-        spread = DEVIATIONS_PER_MEDIAN * _known_median(np.abs(reaches[comparison.peers] - usual[:, None]))
+        among_peers = _known_median(np.abs(reaches[comparison.peers] - usual[:, None]))
+        # A dozen peers can agree by chance, though the objects of the task differ in width.
+        among_all = _known_median(np.abs(reaches - usual)[None, comparison.is_sound])
+        spread = DEVIATIONS_PER_MEDIAN * np.fmax(among_peers, among_all)
         told_further = (commanded - _known_median(commanded[comparison.peers])).clip(min=0)
         by_hold = np.nan_to_num((reaches - usual - told_further) / np.maximum(spread, MIN_SPREAD))
         spreads = by_hold.max(axis=1, initial=0)
