@@ -10,6 +10,8 @@ LONGEST_WAIT_SECONDS = 24 * 60 * 60
 SHARED_DATA = Path(__file__).parents[2] / "shared/data"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Files are tested side by side, and torch's threads stall if they share a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -55,7 +55,11 @@ def dataset_files(root):
 
 @pytest.mark.parametrize(
     "step",
-    ["dataset.writing.writer.declared_facts", "dataset.writing.writer.pooled_camera_stats", "selection.page.render"],
+    [
+        "dataset.writing.writer.declared_facts",
+        "dataset.writing.writer.pooled_camera_stats",
+        "selection.page.page.render",
+    ],
 )
 def test_a_killed_run_leaves_nothing_that_looks_whole_and_a_rerun_finishes(v2, tmp_path, cli, step):
     before = painted.snapshot(v2)

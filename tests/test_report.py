@@ -142,6 +142,7 @@ def test_a_hundred_thousand_episodes_fit_and_work(opened, selection, tmp_path):
     page.fill("#search", "number 99999 ")
     assert page.inner_text("h1") == "1,234 of 100,000 episodes kept" and page.locator("#rows tr").count() == 1
     assert page.evaluate("Object.keys(data.pictured).length") <= 500
+    assert page.get_attribute("video", "src").startswith("data:")
 
 
 def test_a_notebook_shows_the_summary_as_text(opened, selection, tmp_path):

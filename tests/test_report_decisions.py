@@ -160,6 +160,20 @@ def test_the_keys_go_through_the_flagged_episodes_and_decisions_survive_a_reload
     assert "clude_episodes" not in page.inner_text("#command")
 
 
+def test_decisions_survive_a_reload_with_no_storage_and_a_new_tab_with_it(opened, report):
+    page = opened(report)
+    page.keyboard.type("kd")
+    command = page.inner_text("#command")
+    other_tab = opened(report)
+    other_tab.wait_for_function("localStorage.length > 0")
+    other_tab.reload()
+    assert other_tab.inner_text("#command") == command
+
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    assert page.inner_text("#command") == command
+
+
 def test_keys_decide_nothing_while_typing_or_out_of_sight(opened, report):
     page = opened(report)
     command = page.inner_text("#command")

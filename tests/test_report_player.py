@@ -10,7 +10,7 @@ from PIL import Image
 import lerobot_sieve
 from lerobot_sieve.demo.arm import write_arm_dataset
 from lerobot_sieve.report import page as rendering
-from lerobot_sieve.selection.page import traces, videos
+from lerobot_sieve.selection.page import room, traces, videos
 from tests.support import painted
 from tests.support.painted import MeanColours
 
@@ -120,6 +120,7 @@ def test_where_room_is_short_the_flagged_episodes_get_it(opened, selection, repo
     sizes = opened(report).evaluate("Object.values(data.videos.files).map((files) => JSON.stringify(files).length)")
     limit = report.stat().st_size - sum(sizes) * 3 // 4
     monkeypatch.setattr(rendering, "MAX_DATA_CHARACTERS", limit)
+    monkeypatch.setattr(room, "VIDEO_CHARACTERS", 0)
     page = opened(selection.write_report(tmp_path / "report.html"))
     assert len(page.text_content("#data")) < limit + 100 * len(sizes)  # For the names of the cameras.
     assert page.evaluate("Object.keys(data.videos.files).length") < len(sizes)

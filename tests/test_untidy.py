@@ -254,8 +254,10 @@ def test_degenerate_datasets_have_an_answer(tmp_path, case, method):
         shutil.copy(painted.v2_rows(root, 0), painted.v2_rows(root, episode))
     for name in ("action", "observation.state") if case == "nothing moves" else ():
         in_column(name, lambda values: np.zeros_like(values).tolist())(root)
-    selection = lerobot_sieve.select(root, method=method, encoder=MeanColours())
+    selection = lerobot_sieve.select(root, 0.5, method=method, encoder=MeanColours())
     assert len(selection.episodes) == max(1, len(lengths) // 2)
+    if method == "sieve":  # Copies go, but a fault that every episode shares drops none.
+        assert len(selection.with_budget("auto").episodes) == (1 if case == "identical" else len(lengths))
     assert all(selection.table["reason"].to_pylist())
     assert "is sound" in lerobot_sieve.verify(selection.write(tmp_path / "out"))
 
@@ -263,5 +265,6 @@ def test_degenerate_datasets_have_an_answer(tmp_path, case, method):
 @pytest.mark.parametrize("method", ["sieve", "paper"])
 def test_a_dataset_with_only_a_camera_has_an_answer(v2, tmp_path, method):
     in_rows(lambda table: table.drop_columns(["action", "observation.state"]))(v2)
-    selection = lerobot_sieve.select(v2, method=method, encoder=MeanColours())
+    selection = lerobot_sieve.select(v2, 0.5, method=method, encoder=MeanColours())
+    assert set(selection.table["verdict"].to_pylist()) == {None}
     assert "3 episodes" in lerobot_sieve.verify(selection.write(tmp_path / "out"))

@@ -53,7 +53,7 @@ class Sample:
             [correlations_of(self.episodes[at]) for at in evenly(len(self.episodes), CORRELATED)], axis=0
         )
         correlations = np.maximum(np.abs(pooled), np.abs(typical)) * np.outer(~is_action, is_action)
-        is_closest = correlations == correlations.max(axis=1, keepdims=True)
+        is_closest = correlations == correlations.max(axis=1, keepdims=True, initial=0)
         return is_closest & (correlations >= MIN_FOLLOWING_CORRELATION)
 
 

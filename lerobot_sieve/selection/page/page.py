@@ -4,11 +4,12 @@ What is pictured depends on the ranking alone, so another budget, pin or exclusi
 """
 
 from lerobot_sieve.dataset.provenance import provenance
-from lerobot_sieve.report.page import render, room_left
+from lerobot_sieve.report.page import render
 from lerobot_sieve.selection.budget import budget_in_episodes
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.page.attention import attention_of
 from lerobot_sieve.selection.page.command import command
+from lerobot_sieve.selection.page.room import make_room
 from lerobot_sieve.selection.page.rows import listed_takes, rows
 from lerobot_sieve.selection.page.traces import traces
 from lerobot_sieve.selection.page.videos import embedded_videos, source_videos
@@ -49,7 +50,7 @@ def selection_page(decision: Decision) -> str:
             data["worthyCount"] = int(decision.ranking.is_worthy.sum())
         data |= pictures(description, attention.shown, settings.cache_dir)
         data |= lessons(decision, description)
-        data["videos"] = embedded_videos(decision.ranked, attention, room_left(data), settings.cache_dir)
+        data["videos"] = embedded_videos(decision.ranked, attention, make_room(data), settings.cache_dir)
     return render("selection", source.store.origin.name, data)
 
 

@@ -30,10 +30,11 @@ TOP = 255  # A point is one byte.
 def traces(decision: Decision, shown: list[int]) -> dict[int, list[JsonObject]]:
     """By position, the panels of as many of these episodes as fit."""
     ranked = decision.ranked
-    if ranked.episodes[0].rows is None:  # They are still on the Hub.
+    at_hand = [at for at in shown if ranked.episodes[at].rows is not None]  # The others are still on the Hub.
+    if not at_hand:
         return {}
-    frames_before = np.cumsum([0, *ranked.lengths[shown]])
-    wanted = shown[: np.searchsorted(frames_before, MAX_READ_FRAMES)]
+    frames_before = np.cumsum([0, *ranked.lengths[at_hand]])
+    wanted = at_hand[: np.searchsorted(frames_before, MAX_READ_FRAMES)]
     _, motion = read_motion(ranked.with_episodes([ranked.episodes[at] for at in sorted(wanted)]))
     joints_of = dict(zip(sorted(wanted), motion.by_episode(_scaled_joints(motion)), strict=True))
     groups = _groups(motion, decision)

@@ -39,24 +39,28 @@ function takeChoices(taken) {
   cut = cutByBudget();
 }
 
-// A browser that refuses storage still gives a working page, which says that a reload will forget.
-function withStorage(use) {
+// Choices are saved twice. The browser's storage outlasts the tab, but can be refused, or miss a quick reload.
+// The tab's history goes with a reload, but takes only so many changes a second.
+function orNothing(attempt) {
   try {
-    return use(localStorage);
+    return attempt();
   } catch {
-    $("unsaved").hidden = false;
     return null;
   }
 }
 
 function loadChoices() {
-  const stored = withStorage((storage) => storage.getItem(STORAGE_KEY));
-  takeChoices(stored ? JSON.parse(stored) : data);
+  const stored = orNothing(() => JSON.parse(localStorage.getItem(STORAGE_KEY)));
+  const saved = [stored, history.state].filter((one) => one?.id === data.id);
+  const [latest] = saved.sort((first, second) => second.time - first.time);
+  takeChoices(latest ?? data);
 }
 
 function changeChoices(changed) {
   takeChoices(changed);
-  withStorage((storage) => storage.setItem(STORAGE_KEY, JSON.stringify(choices())));
+  const saved = { ...choices(), id: data.id, time: Date.now() };
+  orNothing(() => localStorage.setItem(STORAGE_KEY, JSON.stringify(saved)));
+  orNothing(() => history.replaceState(saved, ""));
 }
 
 // `decision` is "keep", "drop", or null to leave the episode to its rank.
