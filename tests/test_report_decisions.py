@@ -165,7 +165,7 @@ def test_decisions_survive_a_reload_with_no_storage_and_a_new_tab_with_it(opened
     page.keyboard.type("kd")
     command = page.inner_text("#command")
     other_tab = opened(report)
-    other_tab.wait_for_function("localStorage.length > 0")
+    other_tab.wait_for_function("() => localStorage.length > 0")
     other_tab.reload()
     assert other_tab.inner_text("#command") == command
 
