@@ -160,13 +160,15 @@ def test_the_keys_go_through_the_flagged_episodes_and_decisions_survive_a_reload
     assert "clude_episodes" not in page.inner_text("#command")
 
 
-def test_decisions_survive_a_reload_with_no_storage_and_a_new_tab_with_it(opened, report):
+def test_decisions_survive_a_reload_with_either_the_history_or_the_storage(opened, report):
+    """Chromium now and then gives a local file an empty storage, so the test supplies what each half is to read."""
     page = opened(report)
     page.keyboard.type("kd")
     command = page.inner_text("#command")
-    other_tab = opened(report)
-    other_tab.wait_for_function("() => localStorage.length > 0")
-    other_tab.reload()
+    stored = page.evaluate("JSON.stringify({ ...localStorage })")
+    other_tab = page.context.new_page()
+    other_tab.add_init_script(f"Object.assign(localStorage, {stored})")
+    other_tab.goto(report.as_uri())
     assert other_tab.inner_text("#command") == command
 
     page.evaluate("localStorage.clear()")

@@ -16,6 +16,7 @@ from tests.support.painted import MeanColours
 
 SETTLED = """() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done(
     [...document.querySelectorAll("video")].every((video) => video.readyState >= 2 && !video.seeking)
+    && (player.isPlaying || player.panes[0].cameras[0].repeatAt === Infinity)
 ))))"""
 
 

@@ -54,6 +54,7 @@ function loadChoices() {
   const saved = [stored, history.state].filter((one) => one?.id === data.id);
   const [latest] = saved.sort((first, second) => second.time - first.time);
   takeChoices(latest ?? data);
+  if (latest) orNothing(() => history.replaceState(latest, ""));
 }
 
 function changeChoices(changed) {

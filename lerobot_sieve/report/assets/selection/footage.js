@@ -2,6 +2,8 @@
 
 const INDEX_MARK = "\n"; // As in selection/page/videos.py.
 const MAX_DRIFT_SECONDS = 0.15; // A playing video that is further off is sent to its place. Chosen by hand.
+// Chromium can leave the old picture up after a seek that comes just as a video starts, so each is made twice.
+const REPEAT_SEEK_MILLISECONDS = 200;
 
 function sourceFile(at, camera) {
   const places = data.sources.cameras[camera];
@@ -36,6 +38,7 @@ class CameraView {
     const note = make("p", { class: "absent quiet" }, whereabouts(at, camera));
     this.source = videoOf(at, camera);
     this.video = null;
+    this.repeatAt = Infinity;
     if (this.source) {
       this.video = make("video", { src: this.source.url, playsinline: "", "aria-label": camera });
       this.video.muted = true;
@@ -49,7 +52,8 @@ class CameraView {
   // `speed` is 0 for a still.
   follow(row, speed) {
     const video = this.video;
-    if (!video?.readyState || video.seeking) return;
+    // A seek before the first picture has come can leave that picture on the screen.
+    if (!video || video.readyState < video.HAVE_CURRENT_DATA || video.seeking) return;
     const { start, step, stride } = this.source;
     if (speed) {
       const time = start + row * step;
@@ -61,7 +65,13 @@ class CameraView {
     // A little past the frame's own time, so that rounding never shows the frame before.
     const time = start + (Math.floor(row / stride) * stride + 0.25) * step;
     video.pause();
-    if (Math.abs(video.currentTime - time) > step / 10) video.currentTime = time;
+    if (Math.abs(video.currentTime - time) > step / 10) {
+      video.currentTime = time;
+      this.repeatAt = performance.now() + REPEAT_SEEK_MILLISECONDS;
+    } else if (performance.now() > this.repeatAt) {
+      video.currentTime = time + step / 20;
+      this.repeatAt = Infinity;
+    }
   }
 
   // Frees its decoder, of which a browser has few.
