@@ -114,6 +114,10 @@ class Dataset:
     def lengths(self) -> np.ndarray:
         return np.array([episode.length for episode in self.episodes])
 
+    def is_at_hand(self, camera: str) -> bool:
+        """Video that was never inspected is still on the Hub, and is not to be downloaded just for a report."""
+        return camera not in self.video_keys or camera in self.inspected_cameras
+
     def only(self, indices: Iterable[int]) -> "Dataset":
         wanted = set(indices)
         return self.with_episodes([episode for episode in self.episodes if episode.index in wanted])

@@ -54,10 +54,7 @@ class Description:
 
     @property
     def readable_camera(self) -> str | None:
-        """Video that was never inspected is still on the Hub, and is not downloaded just for pictures."""
-        if self.camera in self.dataset.video_keys and self.camera not in self.dataset.inspected_cameras:
-            return None
-        return self.camera
+        return self.camera if self.camera and self.dataset.is_at_hand(self.camera) else None
 
     def fingerprint(self) -> bytes:
         """Differs whenever anything that a ranker reads does."""

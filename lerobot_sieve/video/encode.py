@@ -4,7 +4,7 @@ lerobot cannot merge a camera that has two codecs, so the caller says which one 
 """
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
@@ -70,16 +70,19 @@ def encode_pictures(
     pictures: Iterable[np.ndarray], fps: float, codec: str = ANY_PLAYER_CODEC, pixel_format: str = ANY_PLAYER_PIXELS
 ) -> Clip:
     """From (height, width, 3) RGB."""
-    frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24") for picture in pictures)
-    return _as_clip(_mp4((frame.reformat(format=pixel_format) for frame in frames), fps, codec, LOSSY))
+    return _as_clip(_mp4(_as_frames(pictures, pixel_format), fps, codec, LOSSY))
 
 
 def encode_preview(pictures: Iterable[np.ndarray], fps: float) -> bytes:
     """A small MP4 file that any browser plays, from (height, width, 3) RGB whose sides are even."""
-    frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24") for picture in pictures)
+    return _mp4(_as_frames(pictures, ANY_PLAYER_PIXELS), fps, ANY_PLAYER_CODEC, PREVIEW).getvalue()
+
+
+def _as_frames(pictures: Iterable[np.ndarray], pixel_format: str) -> Iterator[av.VideoFrame]:
     converter = VideoReformatter()
-    converted = (converter.reformat(frame, format=ANY_PLAYER_PIXELS) for frame in frames)
-    return _mp4(converted, fps, ANY_PLAYER_CODEC, PREVIEW).getvalue()
+    for picture in pictures:
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
+        yield converter.reformat(frame, format=pixel_format)
 
 
 def _mp4(

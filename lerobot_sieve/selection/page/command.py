@@ -7,7 +7,8 @@ import re
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from lerobot_sieve.dataset.reproduce import changed_flags
+from lerobot_sieve.dataset.provenance import provenance
+from lerobot_sieve.dataset.reproduce import changed_flags, source_flags
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.reproduce import DEFAULT_FORMAT
 from lerobot_sieve.selection.settings import SelectSettings
@@ -42,7 +43,7 @@ def _flags(decision: Decision) -> dict[str, object]:
     store = decision.source.store
     flags: dict[str, object] = {"root": str(store.root)}
     if store.origin.repo_id:
-        flags = {"repo_id": store.origin.repo_id, "revision": store.origin.commit}
+        flags = source_flags(provenance(decision.source))
 
     settings = replace(decision.settings, episodes=decision.settings.candidates)
     changed = changed_flags(asdict(settings), SelectSettings())

@@ -50,7 +50,9 @@ def selection_page(decision: Decision) -> str:
             data["worthyCount"] = int(decision.ranking.is_worthy.sum())
         data |= pictures(description, attention.shown, settings.cache_dir)
         data |= lessons(decision, description)
-        data["videos"] = embedded_videos(decision.ranked, attention, make_room(data), settings.cache_dir)
+    room = make_room(data)
+    if description is not None:
+        data["videos"] = embedded_videos(decision.ranked, attention, room, settings.cache_dir)
     return render("selection", source.store.origin.name, data)
 
 

@@ -29,14 +29,13 @@ SPARE_PIXELS = 10**9  # Decoded from the source. That is 3,250 frames of 640x480
 SPARE_EPISODES = 100
 URGENT_PIXELS = 20 * SPARE_PIXELS
 MAX_DRIFT_FRAMES = 0.25
-MAX_SOURCE_VIDEOS = 300_000  # Past that, their places alone would fill much of the page.
 
 INDEX_MARK = "\n"  # Stands for the episode's index in a file's name, as in footage.js.
 
 
 def embedded_videos(dataset: Dataset, attention: Attention, room: int, cache_dir: Path | None) -> JsonObject:
     """By position, an MP4 file for each camera. In all, they take at most `room` characters."""
-    cameras = [camera for camera in camera_keys(dataset.features) if _is_at_hand(dataset, camera)]
+    cameras = [camera for camera in camera_keys(dataset.features) if dataset.is_at_hand(camera)]
     stride = max(1, int(dataset.fps / PREVIEW_FPS + 0.01))  # 29.97 counts as 30.
     wanted = _quick_to_decode(dataset, attention, cameras, stride)
     cache = Cache(cache_dir, "pictures")
@@ -73,11 +72,6 @@ def _quick_to_decode(dataset: Dataset, attention: Attention, cameras: list[str],
     return chosen
 
 
-def _is_at_hand(dataset: Dataset, camera: str) -> bool:
-    """Video that was never inspected is still on the Hub, and is not downloaded just for the report."""
-    return camera not in dataset.video_keys or camera in dataset.inspected_cameras
-
-
 def _previews(dataset: Dataset, cameras: list[str], stride: int, cache: Cache) -> dict[int, dict[str, str]]:
     """By index and camera, in base 64. A camera whose frames do not decode has none."""
     rows_of = {episode.index: np.arange(0, episode.length, stride) for episode in dataset.episodes}
@@ -104,10 +98,9 @@ def source_videos(dataset: Dataset, indices: list[int]) -> JsonObject:
     """Where each of these episodes lies in each camera's own files."""
     store = dataset.store
     cameras: dict[str, JsonObject | None] = dict.fromkeys(camera_keys(dataset.features))
-    if len(indices) * len(cameras) <= MAX_SOURCE_VIDEOS:
-        episode_of = {episode.index: episode for episode in dataset.listed + dataset.episodes}
-        for camera in dataset.video_keys:
-            cameras[camera] = _places([episode_of[index] for index in indices], camera, dataset.fps)
+    episode_of = {episode.index: episode for episode in dataset.listed + dataset.episodes}
+    for camera in dataset.video_keys:
+        cameras[camera] = _places([episode_of[index] for index in indices], camera, dataset.fps)
     if not store.folders:
         return {"cameras": cameras, "folder": None, "url": None, "repo": None}
     return {"cameras": cameras, "folder": str(store.root), "url": store.root.as_uri(), "repo": store.origin.repo_id}
