@@ -13,29 +13,38 @@ from huggingface_hub import snapshot_download
 
 import lerobot_sieve
 from lerobot_sieve.dataset.kept_frames import kept_frames
-from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, SubsetRecipe, read_recipe
+from lerobot_sieve.dataset.recipes import DATASET_RECIPE, SELECTION_TABLE, SubsetRecipe, read_recipe, sources_in
+from lerobot_sieve.dataset.reproduce import source_text
 
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repo_id")
     parser.add_argument("revision")
-    parser.add_argument("--source", help="A copy of the source, if it is not on the Hub.")
+    parser.add_argument("--source", action="append", help="A copy of a source that is not on the Hub. One for each.")
+    parser.add_argument("--like", help="A copy of the target, if there was one and it is not on the Hub.")
     return parser.parse_args()
 
 
-def select_again(recipe: SubsetRecipe, local_source: str | None) -> lerobot_sieve.Selection:
+def select_again(recipe: SubsetRecipe, local_sources: list[str], local_target: str | None) -> lerobot_sieve.Selection:
     """`select` takes the settings just as the recipe stores them."""
-    if local_source:
-        return lerobot_sieve.select(local_source, **recipe["settings"])
-    source = recipe["source"]
-    return lerobot_sieve.select(source["repo_id"], revision=source["commit"], **recipe["settings"])
+    recorded = sources_in(recipe)
+    on_the_hub = [source_text(source) for source in recorded if source["repo_id"]]
+    sources = local_sources if len(local_sources) == len(recorded) else local_sources + on_the_hub
+    if len(sources) != len(recorded):
+        sys.exit("Give one --source for each source that is not on the Hub, in the recipe's order.")
+    target = local_target
+    if target is None and "like" in recipe:
+        if not recipe["like"]["repo_id"]:
+            sys.exit("The target is not on the Hub, so give a copy of it as --like.")
+        target = source_text(recipe["like"])
+    return lerobot_sieve.select(sources, like=target, **recipe["settings"])
 
 
 def frames_in(folder: Path) -> dict[int, list[list[int]]]:
-    """The stretches that a subset holds of each of its episodes, by that episode's number in the source."""
+    """The stretches that a subset holds of each of its episodes, by that episode's row in selection.parquet."""
     rows = pq.read_table(folder / SELECTION_TABLE).to_pylist()
-    return {row["source_episode_index"]: kept_frames(row) for row in rows if row["kept"]}
+    return {number: kept_frames(row) for number, row in enumerate(rows) if row["kept"]}
 
 
 def frames_written_by(selection: lerobot_sieve.Selection, format: str) -> dict[int, list[list[int]]]:
@@ -50,17 +59,16 @@ def main() -> None:
 
     folder = Path(snapshot_download(flags.repo_id, repo_type="dataset", revision=flags.revision))
     recipe = read_recipe(folder / DATASET_RECIPE, ("subset", "mix"), "Only a subset can be chosen again.")
-    has_source = flags.source or recipe["source"]["repo_id"]
-    if recipe["kind"] != "subset" or not has_source:
-        sys.exit("Only a subset can be chosen again, and one of a local dataset needs --source.")
+    if recipe["kind"] != "subset":
+        sys.exit("Only a subset can be chosen again.")
 
-    again = select_again(recipe, flags.source)
+    again = select_again(recipe, flags.source or [], flags.like)
     published = frames_in(folder)
     repeated = frames_written_by(again, recipe["format"])
     is_same_source = again.recipe["source"]["fingerprint"] == recipe["source"]["fingerprint"]
     if not is_same_source or repeated != published:
         differing = sorted(index for index in published | repeated if published.get(index) != repeated.get(index))
-        sys.exit(f"The recipe does not give this subset. Episodes that differ: {differing}")
+        sys.exit(f"The recipe does not give this subset. Rows of selection.parquet that differ: {differing}")
     print("The recipe gives these episodes, and these frames of them.")
 
 

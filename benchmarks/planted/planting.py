@@ -41,7 +41,10 @@ def plant(clean: lerobot_sieve.Selection, folder: Path, seed: int) -> dict[int, 
 
     info = {"robot_type": dataset.robot_type}
     write_dataset(
-        folder, Blueprint(dataset.fps, source.features, source.tasks, len(dataset.episodes), info), episodes(), "v2.1"
+        folder,
+        Blueprint(dataset.fps, source.features, source.task_list.texts, len(dataset.episodes), info),
+        episodes(),
+        "v2.1",
     )
     return planted
 

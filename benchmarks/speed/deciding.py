@@ -10,6 +10,7 @@ from scipy import sparse
 
 import lerobot_sieve
 from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.describing import Description
@@ -109,9 +110,11 @@ def generated_candidates(count: int, empty_folder: Path) -> Candidates:
         for index, number in enumerate(task_numbers)
     ]
     dataset = Dataset(store=Store(empty_folder), fps=FPS, features={}, tasks=tasks, episodes=episodes)
+    movement = generated_movement(patterns, rng)
     description = Description(
         trimming=Trimming(whole=dataset),
-        movement=generated_movement(patterns, rng),
+        motion=Motion(movement.positions[:, :0], movement.starts, channels=[], is_action=np.zeros(0, bool)),
+        movement=movement,
         screening=Screening.skipped(count),
         features=Features(patterns),
         end_looks=np.zeros((count, 2, 0), np.uint8),

@@ -1,9 +1,10 @@
 """Put a new dataset where the flags say: in a folder, on the Hub, or both."""
 
 import gc
+import re
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lerobot_sieve.cli.output import show
@@ -17,26 +18,33 @@ from lerobot_sieve.hub.settings import PushSettings
 from lerobot_sieve.support.atomic import check_destination, first_free
 from lerobot_sieve.support.cache import cache_folder
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.progress import about
 from lerobot_sieve.support.text import size_text
 
 Write = Callable[[Path, str], object]  # Writes the dataset into a folder, in a format.
 REPORT = "report.html"
 REPORT_DIGITS = 8  # Of its checksum, in its name.
+MAX_NAME_LENGTH = 60  # Well within what any file system takes.
 
 
 class Delivery:
     """Making one checks the destination and the Hub's permissions, so that no long work is wasted."""
 
-    def __init__(self, flags: DestinationFlags, source: Store, cache_dir: Path | None = None) -> None:
+    def __init__(
+        self, flags: DestinationFlags, sources: list[Store], cache_dir: Path | None, targets: Sequence[Store] = ()
+    ) -> None:
+        """`targets` are read too, but none of their episodes is written."""
+        read = [*sources, *targets]
         if flags.new_repo_id is not None and not HUB_ID.fullmatch(check_name(flags.new_repo_id)):
             raise SieveError(f"--new_repo_id={flags.new_repo_id} is not of the form OWNER/NAME.")
         self.flags = flags
         self.cache = cache_folder(cache_dir)
         self.folder = _lasting_folder(flags)
         if self.folder is not None:
-            self.folder = check_destination(self.folder, source.folders, "--new_root")
+            read_folders = [folder for store in read for folder in store.folders]
+            self.folder = check_destination(self.folder, read_folders, "--new_root")
         if flags.push_to_hub:
-            _check_push(flags, source)
+            _check_push(flags, sources, are_public=all(store.origin.is_public for store in read))
 
     @property
     def is_wanted(self) -> bool:
@@ -87,7 +95,8 @@ def shelve_report(report: Path, cache: Path, name: str) -> Path:
     """Move the report on a dataset of this name to the cache. It is named by its content, so it replaces no other."""
     reports = cache / "reports"
     reports.mkdir(parents=True, exist_ok=True)
-    shelved = reports / f"{name.replace('/', '--')}-{checksum(report)[:REPORT_DIGITS]}.html"
+    plain_name = re.sub(r"[^\w.-]+", "-", name.replace("/", "--"))[:MAX_NAME_LENGTH]
+    shelved = reports / f"{plain_name}-{checksum(report)[:REPORT_DIGITS]}.html"
     shutil.move(report, shelved)
     return shelved
 
@@ -101,9 +110,11 @@ def _lasting_folder(flags: DestinationFlags) -> Path | None:
     return None
 
 
-def _check_push(flags: DestinationFlags, source: Store) -> None:
+def _check_push(flags: DestinationFlags, sources: list[Store], are_public: bool) -> None:
     from lerobot_sieve.hub.parcels import check_licence
     from lerobot_sieve.hub.targets import check_target
 
-    check_licence(licence_of(source))
-    check_target(flags.part(PushSettings), flags.format, source.origin.is_public)
+    for source in sources:
+        with about(source.origin.name if len(sources) > 1 else None):
+            check_licence(licence_of(source))
+    check_target(flags.part(PushSettings), flags.format, are_public)

@@ -31,7 +31,7 @@ def parse(kind: type[Chosen], command: str, arguments: list[str]) -> Chosen:
     parser = _parser(command, kind.__doc__, specs)
     parsed, strays = parser.parse_known_args(arguments)
     typed: Given = {name: values for name, values in vars(parsed).items() if values is not None}
-    from_file = _config(typed.pop("config_path", []))
+    from_file = _config(typed.pop("config_path", []), specs)
 
     unknown = [argument.partition("=")[0] for argument in strays]
     unknown += [f"--{name}" for name in from_file if name not in specs]
@@ -43,7 +43,8 @@ def parse(kind: type[Chosen], command: str, arguments: list[str]) -> Chosen:
         flag = f"--{name}"
         if name not in typed:
             flag += " in the --config_path file"
-        values[name] = _one_value(flag, given, specs[name].type)
+        spec = specs[name]
+        values[name] = (_all_values if spec.metadata["repeats"] else _one_value)(flag, given, spec.type)
     return _built(kind, values)
 
 
@@ -81,6 +82,8 @@ def _add_flag(parser: Parser, name: str, spec: Field) -> None:
         flag.const = "true"
     elif get_origin(kind) is list:
         flag.metavar = "[..]"
+    elif get_origin(kind) is dict:
+        flag.metavar = "{..}"
     elif spec.metadata["choices"]:
         flag.metavar = "|".join(spec.metadata["choices"])
     else:
@@ -97,12 +100,12 @@ def _help_text(spec: Field) -> str:
     return f"{text} Default: {default}."
 
 
-def _config(given_paths: list[object]) -> Given:
+def _config(given_paths: list[object], specs: dict[str, Field]) -> Given:
     if not given_paths:
         return {}
     from lerobot_sieve.cli.config_file import read_config  # It imports yaml.
 
-    return read_config(_one_value("--config_path", given_paths, Path))
+    return read_config(_one_value("--config_path", given_paths, Path), flags=specs.keys())
 
 
 def _one_value(flag: str, given: list[object], kind: Any) -> Any:
@@ -117,7 +120,13 @@ def _one_value(flag: str, given: list[object], kind: Any) -> Any:
     return values[0]
 
 
-def _decoded(flag: str, text: object, kind: Any) -> object:
+def _all_values(flag: str, given: list[object], kind: Any) -> list[object] | None:
+    """The items of every list that is given."""
+    lists = [_decoded(flag, text, kind) for text in given]
+    return [item for items in lists for item in items or ()] or None
+
+
+def _decoded(flag: str, text: object, kind: Any) -> Any:
     if is_optional(kind) and text in ("null", "None"):
         return None
     return converted(text, kind, flag)

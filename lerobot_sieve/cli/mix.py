@@ -37,7 +37,7 @@ def run(arguments: list[str]) -> None:
     from lerobot_sieve.dataset.reading.opening import open_store
 
     robot = open_store(flags.source, flags.revision)
-    delivery = Delivery(flags, robot, flags.cache_dir)
+    delivery = Delivery(flags, [robot], flags.cache_dir)
     if not delivery.is_wanted:
         raise SieveError("Name the mix's folder with --new_root, or its repo with --new_repo_id.")
     writer = _MixWriter(flags)

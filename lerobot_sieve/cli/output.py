@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 
 from lerobot_sieve.dataset.reproduce import training_command
-from lerobot_sieve.support.text import one_line, printable
+from lerobot_sieve.support.text import one_line, printable, text_table
 
 MAX_LABEL_LENGTH = 60  # Leaves room for the numbers in 80 columns.
 
@@ -18,10 +18,7 @@ def show_table(header: list[str], rows: list[list[object]], limit: int = 20) -> 
     lines = [header]
     for label, *numbers in rows[:limit]:
         lines.append([_label_text(label), *map(str, numbers)])
-    columns = zip(*lines, strict=True)
-    widths = [max(map(len, column)) for column in columns]
-    for line in lines:
-        show(_aligned(line, widths))
+    show(text_table(lines, numbers_from=1))
     if len(rows) > limit:
         show(f"and {len(rows) - limit} more")
 
@@ -37,13 +34,6 @@ def show_training(
     """A `training_command`, under a heading."""
     command = training_command(program, dataset, policy, output_dir)
     show(f"\n{heading}\n  {command}")
-
-
-def _aligned(line: list[str], widths: list[int]) -> str:
-    cells = [line[0].ljust(widths[0])]
-    for number, width in zip(line[1:], widths[1:], strict=True):
-        cells.append(number.rjust(width))
-    return "  ".join(cells)
 
 
 def _label_text(label: object) -> str:

@@ -8,6 +8,9 @@ from lerobot_sieve.hub.settings import PushSettings
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Settings, setting
 
+NO_SOURCE = "Name the dataset with --root=FOLDER or --repo_id=OWNER/NAME."
+REVISION_HELP = "Branch, tag or commit on the Hub. Unset, the version tag that lerobot loads."
+
 
 @dataclass(frozen=True, kw_only=True)
 class SourceFlags(Settings):
@@ -15,12 +18,12 @@ class SourceFlags(Settings):
 
     repo_id: str | None = setting(None, "The dataset's Hub id. Give this or --root.")
     root: Path | None = setting(None, "The dataset's folder.")
-    revision: str | None = setting(None, "Branch, tag or commit on the Hub. Unset, the version tag that lerobot loads.")
+    revision: str | None = setting(None, REVISION_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.repo_id is None and self.root is None:
-            raise SieveError("Name the dataset with --root=FOLDER or --repo_id=OWNER/NAME.")
+            raise SieveError(NO_SOURCE)
 
     @property
     def source(self) -> Path | str:
@@ -28,6 +31,27 @@ class SourceFlags(Settings):
         from lerobot_sieve.dataset.reading.opening import HubId
 
         return self.root or HubId(self.repo_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceListFlags(Settings):
+    """The datasets that a command reads as one."""
+
+    repo_id: list[str] | None = setting(None, "A Hub id, or a list. Each may end in @REVISION.", repeats=True)
+    root: list[Path] | None = setting(None, "A dataset's folder, or a list. It adds to --repo_id.", repeats=True)
+    revision: str | None = setting(None, REVISION_HELP)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.repo_id and not self.root:
+            raise SieveError(NO_SOURCE)
+
+    @property
+    def sources(self) -> list[Path | str]:
+        """As `open_datasets` takes them."""
+        from lerobot_sieve.dataset.reading.opening import HubId
+
+        return [*(self.root or ()), *map(HubId, self.repo_id or ())]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_table, show_training
-from lerobot_sieve.cli.places import DestinationFlags, SourceFlags
+from lerobot_sieve.cli.places import DestinationFlags, SourceListFlags
 from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.settings import setting
 from lerobot_sieve.support.text import shell_command
 
 if TYPE_CHECKING:
@@ -20,26 +22,35 @@ LEROBOT_FORMAT = "v3.0"  # The only one that lerobot-train reads.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flags(DestinationFlags, SelectSettings, SourceFlags):
+class Flags(DestinationFlags, SelectSettings, SourceListFlags):
     """Keep the demonstrations that teach most. With no destination, decide and report but write no dataset."""
+
+    like: str | None = setting(None, "A folder or a Hub id. Keep the episodes that are like this dataset's.")
 
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "select", arguments)
     from lerobot_sieve.cli.delivery import Delivery
-    from lerobot_sieve.dataset.reading.opening import open_dataset
-    from lerobot_sieve.selection.select import select_from
+    from lerobot_sieve.dataset.reading.opening import open_datasets
+    from lerobot_sieve.selection.result import NOTHING_TO_WRITE
+    from lerobot_sieve.selection.select import open_target, select_from
 
-    source = open_dataset(flags.source, flags.revision)
-    delivery = Delivery(flags, source.store, flags.cache_dir)
-    selection = select_from(source, flags.part(SelectSettings))
+    sources = open_datasets(flags.sources, flags.revision)
+    target = None if flags.like is None else open_target(flags.like)
+    target_stores = [] if target is None else [target.store]
+    delivery = Delivery(flags, [source.store for source in sources], flags.cache_dir, target_stores)
+    selection = select_from(sources, flags.part(SelectSettings), target=target)
     selection = replace(selection, format=flags.format)
     _show_summary(selection)
-    if delivery.is_wanted:
+    if delivery.is_wanted and selection.indices:
         _deliver(selection, delivery, flags)
-    else:
-        _report(selection, delivery.cache)
-        _show_training_on_source(selection, delivery.cache, flags)
+        return
+    _report(selection, delivery.cache)
+    if delivery.is_wanted:
+        raise SieveError(NOTHING_TO_WRITE)
+    show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
+    if selection.source is sources[0] and selection.indices:  # No trainer joins datasets or renames as we do.
+        _show_training_on_source(selection, delivery.cache)
 
 
 def _show_summary(selection: "Selection") -> None:
@@ -65,18 +76,17 @@ def _deliver(selection: "Selection", delivery: "Delivery", flags: Flags) -> None
 def _report(selection: "Selection", cache: Path) -> None:
     from lerobot_sieve.cli.delivery import REPORT, shelve_report
 
-    if not all(take.is_whole for take in selection.kept_takes):
-        show("--dataset.episodes cannot trim, so the list below trains on whole episodes. Write a dataset to trim.")
     with tempfile.TemporaryDirectory() as scratch:
         written = selection.write_report(Path(scratch, REPORT))
         report = shelve_report(written, cache, selection.source.store.origin.name)
     show(f"Report: {report}")
-    show("No dataset was written. Pass --new_root=FOLDER for one, with statistics of its own.")
 
 
-def _show_training_on_source(selection: "Selection", cache: Path, flags: Flags) -> None:
+def _show_training_on_source(selection: "Selection", cache: Path) -> None:
     from lerobot_sieve.selection.result import LOCAL_REPO_ID
 
+    if not all(take.is_whole for take in selection.kept_takes):
+        show("--dataset.episodes cannot trim, so the list below trains on whole episodes. Write a dataset to trim.")
     episodes = [index for index in selection.episodes if index not in selection.held_out]
     source_format = selection.source.info["codebase_version"]
     if source_format != LEROBOT_FORMAT:
@@ -87,5 +97,6 @@ def _show_training_on_source(selection: "Selection", cache: Path, flags: Flags) 
     commit = store.origin.commit
     # lerobot ignores the revision wherever it finds a copy, so each commit gets a root of its own.
     root = cache / "training" / commit if commit else store.root
-    dataset_flags = {"repo_id": flags.repo_id or LOCAL_REPO_ID, "revision": commit, "root": root, "episodes": episodes}
+    repo_id = store.origin.name if "/" in store.origin.name else LOCAL_REPO_ID
+    dataset_flags = {"repo_id": repo_id, "revision": commit, "root": root, "episodes": episodes}
     show_training("Train on it:", "lerobot-train", dataset_flags)

@@ -23,6 +23,9 @@ from lerobot_sieve.video.footage import Footage, ImageFootage, VideoFootage
 
 RAGGED = [-1]  # The shape of a list column whose rows differ in length.
 SOURCE_INDEX_FIELD = "sieve.source_episode_index"  # Among the extras of each episode that we have written.
+SOURCE_NAME_FIELD = "sieve.source_dataset"  # Likewise, if it is of one of several sources.
+
+Label = int | str  # What people call an episode: its index, or such as "monday:3" if there are several sources.
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +117,19 @@ class Dataset:
     def lengths(self) -> np.ndarray:
         return np.array([episode.length for episode in self.episodes])
 
+    def label(self, index: int) -> Label:
+        return index
+
+    def labels(self, indices: Iterable[int]) -> list[Label]:
+        return [self.label(index) for index in indices]
+
+    def own_index(self, episode: Episode) -> int:
+        """Its index in its source."""
+        return episode.index
+
+    def store_of(self, episode: Episode) -> Store:
+        return self.store
+
     def is_at_hand(self, camera: str) -> bool:
         """Video that was never inspected is still on the Hub, and is not to be downloaded just for a report."""
         return camera not in self.video_keys or camera in self.inspected_cameras
@@ -134,7 +150,7 @@ class Dataset:
         return replace(self, episodes=whole, broken=problems)
 
     def span(self, episode: Episode, camera: str) -> Span:
-        return self._span_in(self.store.path(episode.videos[camera].file), episode, camera)
+        return self._span_in(self.store_of(episode).path(episode.videos[camera].file), episode, camera)
 
     def _span_in(self, path: Path, episode: Episode, camera: str) -> Span:
         video = episode.videos[camera]
@@ -144,14 +160,18 @@ class Dataset:
     def rows(self, columns: Iterable[str]) -> Iterator[tuple[Episode, pa.Table]]:
         """Each episode's rows in order, as stored."""
         names = list(columns)
-        for file, episodes in groupby(self.episodes, key=lambda episode: episode.data_file):
-            table = self.store.table(file, names)
+        for _, sharing_a_file in groupby(self.episodes, key=lambda episode: (episode.source, episode.data_file)):
+            episodes = list(sharing_a_file)
+            table = self._file_of(episodes[0], names)
             for episode in episodes:
                 assert episode.rows is not None
                 if isinstance(episode.rows, range):
                     yield episode, table.slice(episode.rows.start, episode.length)
                 else:
                     yield episode, table.take(from_numpy(episode.rows[: episode.length]))
+
+    def _file_of(self, episode: Episode, names: list[str]) -> pa.Table:
+        return self.store.table(episode.data_file, names)
 
     def conformed(self, episode: Episode, name: str, column: pa.ChunkedArray) -> pa.Array | np.ndarray:
         """A column in the one type that its feature declares. Numbers of one shape come as an array.
@@ -180,9 +200,9 @@ class Dataset:
         """The given frames of each given episode, in the dataset's order."""
         chosen = self.only(rows_of)
         if self.features[camera].dtype == "video":
-            path_of = cache(self.store.path)  # That checks the file, which many episodes can share.
+            path_of = cache(lambda store, file: store.path(file))  # That checks the file, which episodes can share.
             for episode in chosen.episodes:
-                path = path_of(episode.videos[camera].file)
+                path = path_of(self.store_of(episode), episode.videos[camera].file)
                 yield VideoFootage(self._span_in(path, episode, camera), rows_of[episode.index])
         else:
             for episode, table in chosen.rows([camera]):
@@ -195,7 +215,7 @@ class Dataset:
             if image and image["bytes"]:
                 files.append(image["bytes"])
             elif image and image["path"]:
-                files.append(self.store.path(image["path"]).read_bytes())
+                files.append(self.store_of(episode).path(image["path"]).read_bytes())
             else:
                 raise SieveError(f"{episode.data_file}: episode {episode.index} lacks an image in some rows")
         return files

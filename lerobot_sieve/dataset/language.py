@@ -1,7 +1,7 @@
 """lerobot's two language columns. Its annotator lets pyarrow infer their types, so these differ from file to file."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +38,13 @@ def conformed_language(name: str, column: Column, row_times: np.ndarray | None, 
         return values
     rows = _changed_rows(values, lambda entries: [_conformed_entry(entry, row_times, fps) for entry in entries])
     return _as_column(name, rows)
+
+
+def with_cameras_renamed(name: str, conformed: pa.Array, new_keys: Mapping[str, str]) -> pa.Array:
+    def renamed(entries: Entries) -> Entries:
+        return [entry | {"camera": new_keys.get(entry["camera"], entry["camera"])} for entry in entries]
+
+    return _as_column(name, _changed_rows(conformed, renamed))
 
 
 def retimed_persistent(conformed: pa.Array, positions: np.ndarray, fps: float) -> pa.Array:

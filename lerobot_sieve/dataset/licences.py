@@ -15,6 +15,9 @@ ALLOWS_DERIVED_WORK = re.compile(
     r"(cc0|cc-by(-nc)?(-sa)?|mit|apache|bsd|odbl|odc-by|pddl|cdla-\w+|openmdw|unlicense)(-[\d.]+(-clause)?)?"
 )
 FORBIDS_DERIVED_WORK = re.compile(r"(?<![a-z])nd(?![a-z])|no.?deriv")  # "nd" as a word, or "no derivatives".
+PUBLIC_DOMAIN = re.compile(r"(cc0|pddl|unlicense)(-[\d.]+)?")
+ASKS_ONLY_FOR_CREDIT = re.compile(r"(mit|apache|bsd|odc-by|cdla-permissive|openmdw)(-[\d.]+(-clause)?)?")
+UNKNOWN = "unknown"  # The Hub's own id for it.
 
 
 def licence_of(store: Store) -> str | None:
@@ -62,6 +65,26 @@ def common_licence(first: str | None, second: str | None) -> str | None:
     if not allows_derived_work(second):
         return second
     return "other"
+
+
+def strictest_licence(licences: list[str | None]) -> str | None:
+    """For a dataset that holds episodes under each of these. Where none covers the others, all that bind are given.
+
+    A source that states no licence grants nothing. That is None, or UNKNOWN beside a licence that restricts use.
+    """
+    names = [name.strip() for licence in licences for name in (licence or UNKNOWN).lower().split(",")]
+    terms_of = {name: _terms(name) for name in names}
+    binding = [name for name, terms in terms_of.items() if not any(terms < others for others in terms_of.values())]
+    return None if binding == [UNKNOWN] else ", ".join(binding)
+
+
+def _terms(name: str) -> frozenset[str]:
+    """What a licence asks for. One that is not known asks for credit, and for something of its own."""
+    if PUBLIC_DOMAIN.fullmatch(name):
+        return frozenset()
+    if name.startswith("cc-by"):
+        return frozenset(name.split("-")) & {"by", "nc", "sa", "nd"}
+    return frozenset({"by"} if ASKS_ONLY_FOR_CREDIT.fullmatch(name) else {"by", name})
 
 
 def _card_header(store: Store) -> Mapping[str, object]:

@@ -1,17 +1,33 @@
 """What a recipe records of a source."""
 
+from dataclasses import replace
+
 from lerobot_sieve.dataset.episodes import Dataset
-from lerobot_sieve.dataset.licences import EGODEX_LICENCE, licence_of
+from lerobot_sieve.dataset.joining.parts import every_part
+from lerobot_sieve.dataset.licences import EGODEX_LICENCE, licence_of, strictest_licence
 from lerobot_sieve.dataset.recipes import Provenance
 from lerobot_sieve.dataset.stores.folder import Origin
 from lerobot_sieve.support.cache import digest
 
 
 def provenance(dataset: Dataset) -> Provenance:
-    """`dataset` is as opened, before any episode is left out."""
-    recorded = provenance_of(dataset.store.origin, _licence(dataset))
-    recorded["fingerprint"] = _fingerprint(dataset)
+    """`dataset` is as opened, before any episode is left out. Of several sources, it has the strictest terms."""
+    sources = provenances(dataset)
+    if len(sources) == 1:
+        return sources[0]
+    recorded = provenance_of(dataset.store.origin, strictest_licence([source["licence"] for source in sources]))
+    recorded["fingerprint"] = digest([source["fingerprint"] for source in sources]).hex()
     return recorded
+
+
+def provenances(dataset: Dataset) -> list[Provenance]:
+    """Of each of its sources."""
+    sources = []
+    for part in every_part(dataset):
+        recorded = provenance_of(replace(part.dataset.store.origin, name=part.name), _licence(part.dataset))
+        recorded["fingerprint"] = _fingerprint(part.dataset)
+        sources.append(recorded)
+    return sources
 
 
 def provenance_of(origin: Origin, licence: str | None) -> Provenance:

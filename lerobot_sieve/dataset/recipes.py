@@ -53,6 +53,8 @@ class DescribedBy(TypedDict, total=False):
 
 
 class SubsetRecipe(Header):
+    sources: NotRequired[list[Provenance]]  # If there are several. `source` then sums them up.
+    like: NotRequired[Provenance]  # The target.
     described_by: NotRequired[DescribedBy]
     grippers: NotRequired[list[str]]
     format: NotRequired[str]  # Once it is written.
@@ -89,6 +91,10 @@ class MixRecipe(Header):
     shared_widths: dict[str, int]  # Of the action and of the state.
     fingers: list[list[bool]]  # (2, 5)
     joint_order: NotRequired[StoredJointOrder]  # If the robot's hands come from joint angles.
+
+
+def sources_in(recipe: SubsetRecipe) -> list[Provenance]:
+    return recipe.get("sources", [recipe["source"]])
 
 
 def recipe_header(kind: Kind, settings: Settings, source: Provenance) -> Header:

@@ -17,6 +17,20 @@ def source_flags(source: Provenance) -> dict[str, object]:
     return {"root": source["name"]}
 
 
+def source_list_flags(sources: list[Provenance]) -> dict[str, object]:
+    """Likewise, for one source or several."""
+    if len(sources) == 1:
+        return source_flags(sources[0])
+    roots = [source_text(source) for source in sources if not source["repo_id"]]
+    repo_ids = [source_text(source) for source in sources if source["repo_id"]]
+    return {name: values for name, values in (("root", roots), ("repo_id", repo_ids)) if values}
+
+
+def source_text(source: Provenance) -> str:
+    """One word that names it."""
+    return f"{source['repo_id']}@{source['commit']}" if source["repo_id"] else source["name"]
+
+
 def changed_flags(settings: Mapping[str, object], defaults: Settings) -> dict[str, object]:
     """The settings that differ from their defaults, by dotted name."""
     usual = dict(flattened(asdict(defaults)))

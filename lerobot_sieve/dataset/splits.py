@@ -3,10 +3,12 @@
 import json
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Container
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import words
+from lerobot_sieve.dataset.joining.parts import every_part, has_several_sources, parts_of
 from lerobot_sieve.support.errors import SieveError
 
 SPLITS_FILE = "meta/splits.json"
@@ -18,6 +20,13 @@ Splits = dict[str, Container[int]]
 def held_out_episodes(dataset: Dataset) -> dict[int, str]:
     """The episodes that are set aside for testing or validation, each with its split's name."""
     held_out: dict[int, str] = {}
+    for part in every_part(dataset):
+        held_out |= {part.first_index + index: name for index, name in _held_out_of_one(part.dataset).items()}
+    return held_out
+
+
+def _held_out_of_one(dataset: Dataset) -> dict[int, str]:
+    held_out: dict[int, str] = {}
     for splits in (_splits_in_info(dataset), _splits_in_file(dataset)):
         for name, members in splits.items():
             if words(name) & HELD_OUT_WORDS:
@@ -28,6 +37,10 @@ def held_out_episodes(dataset: Dataset) -> dict[int, str]:
 
 def renumbered_splits(kept: Dataset) -> dict[str, str | list[int]]:
     """For the subset's meta/info.json. Episodes keep their order, so a range is still a range."""
+    if has_several_sources(kept):
+        return _splits_of_several(kept)
+    [part] = parts_of(kept)
+    kept = part.dataset
     splits = _splits_in_info(kept)
     if len(splits) == 1 and not held_out_episodes(kept):  # A lone split is often stale, and means every episode.
         return {name: f"0:{len(kept.episodes)}" for name in splits}
@@ -40,11 +53,24 @@ def renumbered_splits(kept: Dataset) -> dict[str, str | list[int]]:
 
 
 def renumbered_splits_file(kept: Dataset) -> bytes | None:
-    """The subset's meta/splits.json, if the source has one that lists episodes."""
-    splits = _splits_in_file(kept)
+    """The subset's meta/splits.json, if the source has one that lists episodes. Several sources get none."""
+    splits = {} if has_several_sources(kept) else _splits_in_file(every_part(kept)[0].dataset)
     if not splits:
         return None
     return json.dumps({name: _new_numbers(kept, members) for name, members in splits.items()}).encode()
+
+
+def _splits_of_several(kept: Dataset) -> dict[str, str | list[int]]:
+    """Every episode that is not held out is for training. A split that is not one range is a list."""
+    held_out = held_out_episodes(kept)
+    numbers_in = defaultdict(list)
+    for number, episode in enumerate(kept.episodes):
+        numbers_in[held_out.get(episode.index, "train")].append(number)
+    splits: dict[str, str | list[int]] = {}
+    for name, numbers in numbers_in.items():
+        is_range = numbers[-1] - numbers[0] == len(numbers) - 1
+        splits[name] = f"{numbers[0]}:{numbers[-1] + 1}" if is_range else numbers
+    return splits
 
 
 def _new_numbers(kept: Dataset, members: Container[int]) -> list[int]:

@@ -23,7 +23,8 @@ def card_header(parcel: Parcel, is_known: Callable[[str], bool]) -> str:
         tags = ["lerobot-sieve"]
         tables = {name: file for name, file in MANIFEST_TABLES.items() if file in parcel.files}
     else:
-        licences = [source["licence"] for source in parcel.sources]
+        sources = [parcel.recipe["source"]] if parcel.recipe["kind"] == "subset" else parcel.sources
+        licences = [source["licence"] for source in sources]  # A subset's `source` has the strictest of its sources'.
         licence_fields = _licence_fields(licences, is_known)
         tags = ["lerobot-sieve", "LeRobot"]
         tables = DATASET_TABLES

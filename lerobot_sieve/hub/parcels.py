@@ -16,6 +16,7 @@ from lerobot_sieve.dataset.recipes import (
     Provenance,
     SubsetRecipe,
     read_recipe,
+    sources_in,
 )
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.dataset.verifying.listing import read_listing
@@ -43,6 +44,12 @@ class Parcel:
     folder: Path  # The names of the files are relative to it.
     files: dict[str, Path]
     tasks: list[TaskCount]  # The commonest first.
+
+    @property
+    def is_public(self) -> bool:
+        """A target gives no episodes, but the recipe names it."""
+        target = cast(SubsetRecipe, self.recipe).get("like")
+        return all(source["is_public"] for source in self.sources) and (target is None or target["is_public"])
 
 
 def check_licence(licence: str | None) -> None:
@@ -97,7 +104,7 @@ def _subset_parcel(store: Store, recipe: SubsetRecipe, files: dict[str, Path]) -
     return Parcel(
         recipe=recipe,
         version=recipe.get("format"),
-        sources=[recipe["source"]],
+        sources=sources_in(recipe),
         folder=store.root,
         files=files,
         tasks=_task_counts(parts, wholes),

@@ -73,8 +73,7 @@ def push(
     )
     store = open_store(Path(root))
     parcel = parcel_of(store)
-    sources_are_public = all(source["is_public"] for source in parcel.sources)
-    target = check_target(settings, parcel.version, sources_are_public, may_be_complete=True)
+    target = check_target(settings, parcel.version, parcel.is_public, may_be_complete=True)
     problems = static_problems(store)
     if problems:
         raise not_as_written(root, problems[0])

@@ -50,13 +50,13 @@ def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: st
     schema = MixSchema(
         robot=source.features,
         robot_modality=dataset.modality,
-        task_columns=source.task_columns,
+        task_columns=source.task_list.columns_of(takes[0].episode),
         head_camera=robot.head_camera,
         fingers=robot.fingers,
         is_joined=values["layout"] == "joined",
     )
-    new_tasks = {clip.instruction for clip in clips} - set(source.tasks)
-    tasks = source.tasks + sorted(new_tasks)
+    new_tasks = {clip.instruction for clip in clips} - set(source.task_list.texts)
+    tasks = source.task_list.texts + sorted(new_tasks)
 
     # The first of the robot's episodes is read ahead, as the model for the humans'.
     robot_episodes = _robot_episodes(robot, takes, source, schema)

@@ -1,9 +1,10 @@
 """Trim, cut and screen the episodes, and describe each segment by embeddings, by footage or by motion."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -26,6 +27,7 @@ from lerobot_sieve.selection.inspecting import Inspected, without_undecodable
 from lerobot_sieve.selection.joints.standardising import standardised
 from lerobot_sieve.selection.live_footage import BorrowedFeatures, live_camera, stand_ins
 from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.tasks import source_numbers
 from lerobot_sieve.selection.trimming.trim import Trimming, trimmed_as_asked
 from lerobot_sieve.support.cache import Cache, digest
 from lerobot_sieve.support.errors import SieveError
@@ -39,6 +41,7 @@ class Description:
     """All that a ranking needs from the files."""
 
     trimming: Trimming
+    motion: Motion  # As recorded, less the waits.
     movement: Movement
     hand_channels: frozenset[Channel] = frozenset()
     screening: Screening
@@ -52,6 +55,10 @@ class Description:
         """The episodes that are described, as trimming leaves them. The movement counts their frames."""
         return self.trimming.dataset
 
+    @cached_property
+    def source_numbers(self) -> np.ndarray:
+        return source_numbers(self.dataset)
+
     @property
     def readable_camera(self) -> str | None:
         return self.camera if self.camera and self.dataset.is_at_hand(self.camera) else None
@@ -61,6 +68,7 @@ class Description:
         movement = self.movement
         arrays = (movement.starts, movement.positions, movement.commands, movement.traces, movement.openings)
         contents = [array.tobytes() for array in (*arrays, movement.segment_starts, self.end_looks)]
+        contents.append(self.source_numbers.tobytes())
         tasks = [episode.task for episode in self.dataset.episodes]
         known = (tasks, movement.fps, movement.grippers, self.screening.fingerprint())
         return digest(*_identities(self.features), *contents, *known)
@@ -74,13 +82,20 @@ class _Features:
 
 
 def describe(
-    inspected: Inspected, settings: SelectSettings, encoder: Encoder | None, embeddings: Embeddings | None
+    inspected: Inspected,
+    settings: SelectSettings,
+    encoder: Encoder | None,
+    embeddings: Embeddings | None,
+    cut: Callable[[Motion], list[np.ndarray]] | None = None,
 ) -> Description:
-    """Describe the competing episodes. With --skip_broken, those whose frames do not decode are left out."""
+    """Describe the competing episodes. With --skip_broken, those whose frames do not decode are left out.
+
+    `cut` gives each episode's cuts from the trimmed motion, in place of those that its own grippers would give.
+    """
 
     def without(undecodable: Mapping[int, str]) -> Description:
         """The waits, the grippers and the scales were found with those episodes, so all is done again."""
-        return describe(without_undecodable(inspected, undecodable, settings), settings, encoder, embeddings)
+        return describe(without_undecodable(inspected, undecodable, settings), settings, encoder, embeddings, cut)
 
     glances, undecodable = _glances(inspected.competing, settings)
     if undecodable:
@@ -91,6 +106,8 @@ def describe(
     grippers = find_grippers(motion, dataset.robot_type, settings.gripper)
     on_one_scale = standardised(motion, inspected.tolerances)
     movement = cut_into_segments(motion, on_one_scale, grippers, dataset.fps)
+    if cut is not None:
+        movement = replace(movement, cuts=cut(motion))
 
     screening = Screening.skipped(len(dataset.episodes))
     if settings.screens:
@@ -115,6 +132,7 @@ def describe(
         return without(features.undecodable)
     return Description(
         trimming=trimming,
+        motion=motion,
         movement=movement,
         hand_channels=frozenset(compress(motion.channels, grippers.is_hand(motion))),
         screening=screening,

@@ -1,6 +1,7 @@
 """Read and check the features that a user brings in place of an encoder."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.support.errors import SieveError, unknown_name
 
 # The name of a column, or an array for each episode index: (frames, width), or one vector for the whole episode.
-EmbeddingArrays = Mapping[int, np.ndarray] | Sequence[np.ndarray] | np.ndarray
+EmbeddingArrays = Mapping[int, np.ndarray] | Mapping[str, np.ndarray] | Sequence[np.ndarray] | np.ndarray
 Embeddings = str | EmbeddingArrays
 
 
@@ -20,9 +21,8 @@ def read_embeddings(dataset: Dataset, embeddings: Embeddings) -> list[np.ndarray
     for episode, array in zip(dataset.episodes, arrays, strict=True):
         shape = (1 if has_one_row_each else episode.length, width)
         if array.shape != shape or not np.isfinite(array).all():
-            raise SieveError(
-                f"embeddings of episode {episode.index} must be finite and of shape {shape}, not {array.shape}."
-            )
+            label = dataset.label(episode.index)
+            raise SieveError(f"embeddings of episode {label} must be finite and of shape {shape}, not {array.shape}.")
     return arrays
 
 
@@ -42,8 +42,9 @@ def _from_column(dataset: Dataset, column: str) -> list[np.ndarray]:
 
 
 def _from_arrays(dataset: Dataset, embeddings: EmbeddingArrays) -> list[np.ndarray]:
+    labels = dataset.labels(episode.index for episode in dataset.episodes)
     try:
-        given = [embeddings[episode.index] for episode in dataset.episodes]
-    except LookupError as error:
-        raise SieveError("embeddings needs an entry for every episode index.") from error
+        given = [cast(Any, embeddings)[label] for label in labels]
+    except (LookupError, TypeError) as error:
+        raise SieveError(f"embeddings needs an entry for every episode index, such as {labels[0]!r}.") from error
     return [np.atleast_2d(np.asarray(entry, np.float32)) for entry in given]

@@ -17,6 +17,15 @@ def pairwise_distances(points: np.ndarray) -> np.ndarray:
     return np.sqrt(np.where(is_real, squared_distances, 0))
 
 
+def distances_between(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(points, others), in the precision of the points."""
+    centre = others.mean(0)
+    ours = points - centre
+    theirs = others - centre
+    squares = np.square(ours).sum(1)[:, None] + np.square(theirs).sum(1) - 2 * ours @ theirs.T
+    return np.sqrt(squares.clip(min=0))
+
+
 def main_directions(points: np.ndarray, count: int) -> np.ndarray:
     """(width, count): the directions in which the points vary most. The largest entry of each is positive."""
     sample = points[evenly(len(points), SAMPLED_POINTS)]

@@ -14,6 +14,7 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import NUMERIC_DTYPES, choose_camera
 from lerobot_sieve.dataset.reading.inspection import ValueCheck, every_camera, whole_episodes
 from lerobot_sieve.dataset.reading.motion import Motion, non_finite_motion, read_motion
+from lerobot_sieve.selection.choices import Choices
 from lerobot_sieve.selection.eligibility import Eligible
 from lerobot_sieve.selection.joints.angles import with_angles_unwrapped
 from lerobot_sieve.selection.joints.tolerances import Tolerances, learn_tolerances
@@ -36,8 +37,8 @@ def inspect_without_motion(eligible: Eligible, settings: SelectSettings) -> Elig
     """The same episodes, less those that are broken."""
     if _can_go_by_listing(eligible, settings):
         return eligible
-    whole = _whole(eligible.dataset, settings, every_camera, non_finite_motion)
-    return _narrowed(eligible, whole, settings)
+    whole = _whole(eligible.dataset, eligible.choices, settings, every_camera, non_finite_motion)
+    return _narrowed(eligible, whole)
 
 
 def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_footage: bool) -> Inspected:
@@ -51,16 +52,17 @@ def inspect_with_motion(eligible: Eligible, settings: SelectSettings, *, needs_f
 
     reader = _MotionReader(eligible, settings)
     if eligible.held_out and _can_go_by_listing(eligible, settings):
-        competing = _whole(eligible.competing, settings, cameras_of, reader.check)
+        competing = _whole(eligible.competing, eligible.choices, settings, cameras_of, reader.check)
         return Inspected(eligible=eligible, competing=competing, motion=with_angles_unwrapped(reader.motion))
-    whole = _whole(eligible.dataset, settings, cameras_of, reader.check)
-    eligible = _narrowed(eligible, whole, settings)
+    whole = _whole(eligible.dataset, eligible.choices, settings, cameras_of, reader.check)
+    eligible = _narrowed(eligible, whole)
     return Inspected(eligible=eligible, competing=eligible.competing, motion=with_angles_unwrapped(reader.motion))
 
 
 def without_undecodable(inspected: Inspected, problems: Mapping[int, str], settings: SelectSettings) -> Inspected:
     """Refuse or skip the episodes whose damage showed only when their frames were decoded."""
-    competing = _whole(inspected.competing.without(problems), settings, _inspected_cameras, None)
+    choices = inspected.eligible.choices
+    competing = _whole(inspected.competing.without(problems), choices, settings, _inspected_cameras, None)
     is_whole = np.array([episode.index not in problems for episode in inspected.competing.episodes])
     is_frame_kept = np.repeat(is_whole, inspected.competing.lengths)
     starts = np.append(0, np.cumsum(competing.lengths))
@@ -99,7 +101,7 @@ def _spares_downloads(dataset: Dataset, settings: SelectSettings) -> bool:
 def _can_go_by_listing(eligible: Eligible, settings: SelectSettings) -> bool:
     """Whether the episodes that need no describing can stay on the Hub until they are written."""
     lists_every_length = all(episode.length for episode in eligible.dataset.episodes)
-    return _spares_downloads(eligible.dataset, settings) and lists_every_length
+    return _spares_downloads(eligible.dataset, settings) and lists_every_length and not eligible.dataset.broken
 
 
 def _inspected_cameras(dataset: Dataset) -> list[str]:
@@ -108,6 +110,7 @@ def _inspected_cameras(dataset: Dataset) -> list[str]:
 
 def _whole(
     dataset: Dataset,
+    choices: Choices,
     settings: SelectSettings,
     cameras_of: Callable[[Dataset], list[str]],
     value_check: ValueCheck | None,
@@ -115,12 +118,12 @@ def _whole(
     whole = whole_episodes(
         dataset,
         skip_broken=settings.skip_broken,
-        unwanted=settings.excluded,
+        unwanted=choices.excluded,
         cache_dir=settings.cache_dir,
         cameras_of=cameras_of,
         value_check=value_check,
     )
-    broken_pins = sorted(settings.pinned & whole.broken.keys())
+    broken_pins = whole.labels(sorted(choices.pinned & whole.broken.keys()))
     if broken_pins:
         raise SieveError(
             f"--include_episodes: episode {abridged(broken_pins)} is broken. Repair it, or take it off the list."
@@ -128,8 +131,8 @@ def _whole(
     return whole
 
 
-def _narrowed(eligible: Eligible, whole: Dataset, settings: SelectSettings) -> Eligible:
+def _narrowed(eligible: Eligible, whole: Dataset) -> Eligible:
     eligible = replace(eligible, dataset=whole)
-    if all(episode.index in settings.excluded for episode in eligible.competing.episodes):
+    if all(episode.index in eligible.choices.excluded for episode in eligible.competing.episodes):
         raise SieveError("No episode is whole outside the held-out splits. Repair the dataset, or download it again.")
     return eligible

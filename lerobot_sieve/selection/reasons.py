@@ -19,7 +19,7 @@ def reasons(decision: Decision) -> dict[int, str]:
     """By index, for every episode of the source."""
     by_index = _ranked_reasons(decision)
     for index in decision.takes.keys() - by_index.keys():
-        is_overruled = index in decision.settings.excluded and index not in decision.ranked.broken
+        is_overruled = index in decision.choices.excluded and index not in decision.ranked.broken
         by_index[index] = EXCLUDED if is_overruled else why_unranked(index, decision)
     return by_index
 
@@ -29,6 +29,8 @@ def why_unranked(index: int, decision: Decision) -> str:
         return f"kept with the whole {decision.splits[index]} split"
     if index in decision.ranked.broken:
         return f"broken: {decision.ranked.broken[index]}"
+    if index in decision.set_aside:
+        return decision.set_aside[index].reason
     return "not in --episodes"
 
 
@@ -43,9 +45,9 @@ def _ranked_reasons(decision: Decision) -> dict[int, str]:
     else:
         texts = [fixed.kept if kept else fixed.dropped for kept in is_kept]
     for at, index in enumerate(indices):
-        if index in decision.settings.pinned:
+        if index in decision.choices.pinned:
             texts[at] = _overruled(PINNED, decision, at)
-        elif index in decision.settings.excluded:
+        elif index in decision.choices.excluded:
             texts[at] = _overruled(EXCLUDED, decision, at)
     return dict(zip(indices, texts, strict=True))
 
@@ -61,8 +63,11 @@ def _overruled(cause: str, decision: Decision, at: int) -> str:
 
 def _by_assessment(decision: Decision, is_kept: list[bool]) -> list[str]:
     texts = []
-    for assessment, kept, nearest in zip(decision.assessments, is_kept, _nearest_kept_words(decision), strict=True):
+    rows = zip(decision.assessments, is_kept, decision.ranking.is_wanted, _nearest_kept_words(decision), strict=True)
+    for assessment, kept, is_match, nearest in rows:
         kept_text, dropped_text = _reasons_of(assessment)
+        if decision.likeness is not None and assessment.is_sound:
+            dropped_text = f"over budget, though {kept_text}" if is_match else kept_text
         texts.append(kept_text if kept else dropped_text + nearest * assessment.is_sound)
     return texts
 
@@ -78,9 +83,9 @@ def _reasons_of(assessment: Assessment) -> tuple[str, str]:
 
 
 def _nearest_kept_words(decision: Decision) -> list[str]:
-    episodes = decision.ranked.episodes
+    labels = decision.ranked.labels(episode.index for episode in decision.ranked.episodes)
     nearest = nearest_kept(decision.ranking, decision.is_kept).tolist()
-    return ["" if at == NO_EPISODE else f"; the nearest kept is {episodes[at].index}" for at in nearest]
+    return ["" if at == NO_EPISODE else f"; the nearest kept is {labels[at]}" for at in nearest]
 
 
 def _by_pattern(decision: Decision, is_kept: list[bool]) -> list[str]:

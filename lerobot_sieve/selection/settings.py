@@ -1,10 +1,9 @@
 """The settings of `select`."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from lerobot_sieve.encoders.settings import EncoderSettings
-from lerobot_sieve.support.conversion import AUTO, Auto
+from lerobot_sieve.support.conversion import AUTO, Auto, Names, NumberOrName
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, Settings, setting
 
@@ -57,9 +56,13 @@ class SelectSettings(Running, Budget):
     method: str = setting("sieve", "How to rank the episodes.", ("sieve", "paper", "random", "shortest"))
     trim: bool | None = setting(None, "Take the waiting off the ends of episodes. Unset, only with --method=sieve.")
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
-    episodes: list[int] | None = setting(None, "Choose only among these episodes. Unset, all.")
-    exclude_episodes: list[int] | None = setting(None, "Never keep these episodes. The next best take their places.")
-    include_episodes: list[int] | None = setting(None, "Always keep these episodes. They count toward the budget.")
+    episodes: list[NumberOrName] | None = setting(
+        None, "Choose only among these, such as [3,10-19] or [monday:3,tuesday]. Unset, all."
+    )
+    exclude_episodes: list[NumberOrName] | None = setting(None, "Never keep these. The next best take their places.")
+    include_episodes: list[NumberOrName] | None = setting(None, "Always keep these. They count toward the budget.")
+    rename_map: Names | None = setting(None, 'New keys for cameras or columns, as {"OLD_KEY": "NEW_KEY"}.')
+    same_units: bool = setting(False, "Take the sources to have the same units, even if their values suggest not.")
     camera: str | None = setting(None, "Camera to describe segments by, or none. Unset, one that overlooks the scene.")
     gripper: list[str] | None = setting(
         None, "One entry a hand: a name, a column, COLUMN:6 or COLUMN:7-12; or none. Unset, found from the data."
@@ -91,14 +94,8 @@ class SelectSettings(Running, Budget):
         return self.method == "sieve" if self.trim is None else self.trim
 
     @property
-    def candidates(self) -> list[int] | None:
-        """The episodes to choose among, or None for all. A pin brings in one that --episodes lacks."""
-        return None if self.episodes is None else sorted({*self.episodes, *self.pinned})
-
-    @cached_property
-    def pinned(self) -> set[int]:
-        return set(self.include_episodes or ())
-
-    @cached_property
-    def excluded(self) -> set[int]:
-        return set(self.exclude_episodes or ())
+    def episodes_with_pins(self) -> list[NumberOrName] | None:
+        """The entries that choose among the same episodes without the pins, since a pin brings its episode in."""
+        if self.episodes is None:
+            return None
+        return list(dict.fromkeys([*self.episodes, *(self.include_episodes or ())]))

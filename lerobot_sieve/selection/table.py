@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.dataset.columns import from_lists, from_numpy, from_texts, in_lists, table_of, with_nulls
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.joining.parts import has_several_sources
 from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.ranking.nearest import nearest_kept
@@ -14,6 +16,7 @@ NUMBER_LISTS = pa.list_(pa.int64())
 
 
 def selection_table(decision: Decision) -> pa.Table:
+    source = decision.source
     ranking = decision.ranking
     takes = list(decision.takes.values())
     episodes = [take.episode for take in takes]
@@ -22,12 +25,16 @@ def selection_table(decision: Decision) -> pa.Table:
     position_of = {index: at for at, index in enumerate(ranked_indices)}
     positions = np.array([position_of.get(index, NO_EPISODE) for index in indices])  # Of each row, in the ranking.
 
-    is_kept = np.isin(indices, decision.episodes)
+    is_kept = np.isin(indices, decision.indices)
     new_indices = np.where(is_kept, np.cumsum(is_kept) - 1, NO_EPISODE)
     nearest = np.where(positions == NO_EPISODE, NO_EPISODE, nearest_kept(ranking, decision.is_kept)[positions])
     reason_of = reasons(decision)
+    originals = decision.duplicates
+    for index, assessment in zip(ranked_indices, decision.assessments, strict=False):
+        if assessment.original is not None:
+            originals[index] = assessment.original
     columns = {
-        "source_episode_index": np.array(indices),
+        "source_episode_index": np.array([source.own_index(episode) for episode in episodes]),
         "kept": is_kept,
         "episode_index": with_nulls(from_numpy(np.arange(is_kept.sum())), new_indices),
         "rank": with_nulls(from_numpy(ranking.ranks), positions),
@@ -36,14 +43,32 @@ def selection_table(decision: Decision) -> pa.Table:
         "kept_frames": _kept_frames(takes, is_kept),
         **_segment_columns(decision, positions),
         "reason": from_texts([reason_of[index] for index in indices]),
-        "nearest_kept": with_nulls(from_numpy(np.array(ranked_indices)), nearest),
+        **_episode_columns(
+            "nearest_kept", source, [None if at == NO_EPISODE else ranked_indices[at] for at in nearest]
+        ),
         **_verdict_columns(decision, positions),
+        **_episode_columns("copy_of", source, [originals.get(index) for index in indices]),
+        "source": from_texts([episode.source for episode in episodes]),
     }
     scores = {"reliability": ranking.reliability, "novelty": ranking.novelty, "typicality": ranking.typicality}
     for name, values in scores.items():
         if values is not None:
             columns[name] = with_nulls(from_numpy(values), positions)
+    if decision.likeness is not None:
+        columns["target_episode_index"] = with_nulls(from_numpy(decision.likeness.nearest_indices), positions)
+        columns["target_distance"] = with_nulls(from_numpy(decision.likeness.distances), positions)
     return table_of(columns)
+
+
+def _episode_columns(name: str, source: Dataset, indices: list[int | None]) -> dict[str, pa.Array]:
+    """A column that refers to other episodes. With several sources, a second says which source each is of."""
+    place_of = {episode.index: at for at, episode in enumerate(source.episodes)}
+    places = np.array([NO_EPISODE if index is None else place_of[index] for index in indices])
+    own_indices = np.array([source.own_index(episode) for episode in source.episodes])
+    columns = {name: with_nulls(from_numpy(own_indices), places)}
+    if has_several_sources(source):
+        columns[f"{name}_source"] = with_nulls(from_texts([episode.source for episode in source.episodes]), places)
+    return columns
 
 
 def _kept_frames(takes: list[Take], is_kept: np.ndarray) -> pa.Array:
@@ -54,7 +79,6 @@ def _kept_frames(takes: list[Take], is_kept: np.ndarray) -> pa.Array:
 
 def _verdict_columns(decision: Decision, positions: np.ndarray) -> dict[str, pa.Array]:
     verdicts = {at: one.verdict for at, one in enumerate(decision.assessments) if one.verdict is not None}
-    originals = {at: one.original for at, one in enumerate(decision.assessments) if one.original is not None}
     levels = from_texts(["fault" if verdict.is_sure else "odd" for verdict in verdicts.values()])
     kinds = from_texts([verdict.kind for verdict in verdicts.values()])
     frames = [np.array([verdict.start, verdict.end]) for verdict in verdicts.values()]
@@ -63,9 +87,6 @@ def _verdict_columns(decision: Decision, positions: np.ndarray) -> dict[str, pa.
         "verdict": with_nulls(levels, verdict_places),
         "fault": with_nulls(kinds, verdict_places),
         "fault_frames": with_nulls(from_lists(frames) if frames else pa.nulls(0, NUMBER_LISTS), verdict_places),
-        "copy_of": with_nulls(
-            from_numpy(np.array([*originals.values()], int)), _places_among(list(originals), positions)
-        ),
     }
 
 

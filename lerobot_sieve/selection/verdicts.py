@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lerobot_sieve.selection.faults.verdict import Verdict
+from lerobot_sieve.selection.like.likeness import Likeness
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
 from lerobot_sieve.selection.trimming.trim import Trimming
 
@@ -26,9 +27,11 @@ class Assessment:
         return self.verdict is None and self.original is None
 
 
-def assessments(ranking: Ranking, trimming: Trimming) -> list[Assessment]:
+def assessments(ranking: Ranking, trimming: Trimming, likeness: Likeness | None) -> list[Assessment]:
     """By position."""
-    episodes = trimming.whole.episodes
+    whole = trimming.whole
+    episodes = whole.episodes
+    resemblances = None if likeness is None else _resemblances(likeness)
     found = []
     for at, verdict in enumerate(ranking.verdicts()):
         original = None if ranking.originals[at] == at else episodes[ranking.originals[at]].index
@@ -36,12 +39,26 @@ def assessments(ranking: Ranking, trimming: Trimming) -> list[Assessment]:
             verdict = _in_source_time(verdict, trimming, at)
             words = verdict.wording
         elif original is not None:
-            words = f"is a copy of episode {original}"
+            words = f"is a copy of episode {whole.label(original)}"
         else:
-            words = _what_it_adds(ranking, trimming, at)
-        is_redundant = verdict is None and bool(ranking.gaps[at] <= NEAR_GAP)
+            words = _what_it_adds(ranking, trimming, at) if resemblances is None else "sound"
+        if resemblances is not None:
+            words += f", and {resemblances[at]}"
+        is_redundant = likeness is None and verdict is None and bool(ranking.gaps[at] <= NEAR_GAP)
         found.append(Assessment(verdict=verdict, original=original, words=words, is_redundant=is_redundant))
     return found
+
+
+def _resemblances(likeness: Likeness) -> list[str]:
+    texts = []
+    for index, is_own, is_match in zip(likeness.nearest_indices, likeness.is_own, likeness.is_match, strict=True):
+        if is_own:
+            texts.append(f"is the target's own episode {index}")
+        elif is_match:
+            texts.append(f"resembles the target's episode {index}")
+        else:
+            texts.append(f"does not match the target, whose nearest episode is {index}")
+    return texts
 
 
 def _in_source_time(verdict: Verdict, trimming: Trimming, at: int) -> Verdict:
@@ -64,11 +81,12 @@ def _what_it_adds(ranking: Ranking, trimming: Trimming, at: int) -> str:
         return "sound, and the best example of its kind"
     other = trimming.takes[nearest]
     take = trimming.takes[at]
+    label = trimming.whole.label(other.episode.index)
     if ranking.gaps[at] <= NEAR_GAP:
-        return f"sound, and nearly the same as episode {other.episode.index}"
+        return f"sound, and nearly the same as episode {label}"
     likeness = "unlike any better episode, even" if ranking.gaps[at] >= FAR_GAP else "a variation on episode"
     seconds = (take.stretches[0].start + ranking.parting_frames[at]) / trimming.whole.fps
-    words = f"sound, and {likeness} {other.episode.index}: their paths differ most at {seconds:.1f} s"
+    words = f"sound, and {likeness} {label}: their paths differ most at {seconds:.1f} s"
     if take.length >= MIN_PACE_RATIO * other.length:
         return f"{words}, and it is slower"
     if other.length >= MIN_PACE_RATIO * take.length:

@@ -4,6 +4,7 @@ NumPy, torch, pandas and Arrow are recognised by their methods and names, so tha
 """
 
 import os
+import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Real
@@ -15,10 +16,26 @@ from lerobot_sieve.support.text import one_line
 
 AUTO: Final = "auto"
 Auto = Literal["auto"]
+NumberOrName = int | str
+Names = dict[str, str]
 
 # How an error describes each type, and its example of a list of them.
-WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "one name", Path: "one path"}
-WANTED_IN_LISTS = {int: "[1,2]", float: "[0.1,0.2]", str: "[left,right]", Path: "[a.urdf,b.urdf]"}
+WANTED: dict[object, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "one name",
+    Path: "one path",
+    Names: 'a mapping such as {"old": "new"}',
+}
+WANTED_IN_LISTS: dict[object, str] = {
+    int: "[1,2]",
+    float: "[0.1,0.2]",
+    str: "[left,right]",
+    Path: "[a,b]",
+    NumberOrName: "[1,2,10-19]",
+}
+WHOLE_NUMBER = re.compile(r"\s*-?(0|[1-9]\d*)\s*")  # "007" stays text, since it may be a folder's name.
 FLOAT32_DIGITS = 7  # The significant digits that it holds.
 CANNOT_CONVERT = (TypeError, ValueError, OverflowError)
 
@@ -62,7 +79,7 @@ def _to_list(value: object, kind: type, flag: str) -> list[object]:
     try:
         items = [_plain(item) for item in _items(value, kind)]
         is_mask = bool(items) and all(isinstance(item, bool) for item in items)
-        if kind is int and is_mask:
+        if kind in (int, NumberOrName) and is_mask:
             raise SieveError(f"{flag} takes numbers, not a mask of booleans. Pass numpy.flatnonzero(mask).")
         return [CONVERTERS[kind](item) for item in items]
     except CANNOT_CONVERT as error:
@@ -73,11 +90,12 @@ def _items(value: object, kind: type) -> list[object]:
     """One value stands for a list of one."""
     value = _plain(value)
     if isinstance(value, str):
-        if kind is Path and not value.startswith("["):
-            return [value]  # A path may hold commas.
+        if kind is Path and (not value.startswith("[") or os.path.exists(value)):
+            return [value]  # A path may hold commas and brackets.
         return _split(value)
     if isinstance(value, Set):
-        return sorted(map(_plain, value))  # The recipe must not depend on the order of hashes.
+        # The recipe must not depend on the order of hashes.
+        return sorted(map(_plain, value), key=lambda item: (isinstance(item, str), item))
     if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
         return list(value)
     return [value]
@@ -85,12 +103,14 @@ def _items(value: object, kind: type) -> list[object]:
 
 def _split(text: str) -> list[object]:
     """`[a,"b, c"]`, with or without the brackets."""
-    import yaml
-
     if not text:
         raise ValueError(text)
-    if not text.startswith("["):
-        text = f"[{text}]"
+    return _parsed(text if text.startswith("[") else f"[{text}]")
+
+
+def _parsed(text: str) -> Any:
+    import yaml
+
     try:
         return yaml.load(text, yaml.BaseLoader)  # This loader leaves every item as text.
     except yaml.YAMLError as error:
@@ -152,14 +172,30 @@ def _to_path(value: object) -> Path:
     return Path(_to_text(value))
 
 
+def _to_number_or_name(value: object) -> int | str:
+    if isinstance(value, str) and not WHOLE_NUMBER.fullmatch(value):
+        return _to_text(value)
+    return _to_int(value)
+
+
+def _to_names(value: object) -> dict[str, str]:
+    if isinstance(value, str):
+        value = _parsed(value)
+    if not isinstance(value, Mapping):
+        raise TypeError(value)
+    return {_to_text(old): _to_text(new) for old, new in value.items()}
+
+
 def _shown(value: object) -> str:
     return one_line(reprlib.repr(value))
 
 
-CONVERTERS: dict[type, Callable[[object], object]] = {
+CONVERTERS: dict[object, Callable[[object], object]] = {
     bool: _to_bool,
     int: _to_int,
     float: _to_float,
     str: _to_text,
     Path: _to_path,
+    NumberOrName: _to_number_or_name,
+    Names: _to_names,
 }

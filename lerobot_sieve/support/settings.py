@@ -14,7 +14,11 @@ Part = TypeVar("Part", bound="Settings")
 
 
 def setting(
-    default: Value, help: str, choices: tuple[str, ...] = (), within: tuple[float, float] | None = None
+    default: Value,
+    help: str,
+    choices: tuple[str, ...] = (),
+    within: tuple[float, float] | None = None,
+    repeats: bool = False,
 ) -> Value:
     """Declare a field of a settings class.
 
@@ -23,8 +27,9 @@ def setting(
         help: What `--help` says of it.
         choices: The only values allowed, if any are listed.
         within: The least and the greatest value allowed.
+        repeats: Whether its flag adds to the list each time that it is given.
     """
-    return field(default=default, metadata={"help": help, "choices": choices, "within": within})
+    return field(default=default, metadata={"help": help, "choices": choices, "within": within, "repeats": repeats})
 
 
 @dataclass(frozen=True, kw_only=True)

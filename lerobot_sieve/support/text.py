@@ -22,6 +22,19 @@ def one_line(text: object) -> str:
     return " ".join(str(text).split())
 
 
+def text_table(rows: list[list[str]], numbers_from: int | None = None) -> str:
+    """With its columns lined up. Those from `numbers_from` on are aligned to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = []
+        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            is_number = numbers_from is not None and column >= numbers_from
+            cells.append(cell.rjust(width) if is_number else cell.ljust(width))
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
 def shell_command(program: str, flags: Mapping[str, object]) -> str:
     """A command to paste into a shell. Flags that are None are left out, and nested ones are dotted."""
     words = [program]

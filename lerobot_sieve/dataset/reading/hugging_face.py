@@ -35,16 +35,29 @@ class Numbering:
 class MemoryStore(Store):
     """Presents runs of whole episodes as if each were a file, with the standard columns filled in."""
 
-    def __init__(self, rows: "datasets.Dataset", parts: dict[str, np.ndarray], standard: dict[str, np.ndarray]) -> None:
-        self.origin = Origin(_name_of(rows))
+    def __init__(
+        self, source: "datasets.Dataset", parts: dict[str, np.ndarray], standard: dict[str, np.ndarray]
+    ) -> None:
+        self.source = source  # As the user gave it.
+        self.origin = Origin(_name_of(source))
         self.names = frozenset(parts)
-        self._rows = rows
+        self._rows = source.with_format("arrow")
+        if "task" in source.column_names:
+            self._rows = self._rows.remove_columns("task")  # lerobot makes this key itself.
         self._parts = parts
         self._standard = standard
 
     @property
     def folders(self) -> list[Path]:
         return []
+
+    @property
+    def identity(self) -> object:
+        return id(self.source)
+
+    def row_numbers(self, episode: Episode) -> np.ndarray:
+        """Where an inspected episode's rows are in the source, in the order of its frames."""
+        return self._parts[episode.data_file][np.asarray(episode.rows)]
 
     def path(self, name: str) -> Path:
         """An image held by path. The caller built this dataset, so its paths are the caller's own."""
@@ -97,10 +110,8 @@ def open_hugging_face(source: "datasets.Dataset", episode_column: str | None, fp
         episodes.append(Episode(_name_of(rows), index, len(members), tasks=(), data_file=part, extras=extras))
 
     rate = fps or _rate(rows, by_episode.numbers)
-    if "task" in rows.column_names:
-        rows = rows.remove_columns("task")  # lerobot makes this key itself.
     parts = {part: np.concatenate(members) for part, members in members_of_parts.items()}
-    store = MemoryStore(rows, parts, {"episode_index": by_episode.numbers, "task_index": by_task.numbers})
+    store = MemoryStore(source, parts, {"episode_index": by_episode.numbers, "task_index": by_task.numbers})
     tasks = {number: str(label) for number, label in by_task.labels.items()}
     return Dataset(store, rate, {}, tasks, episodes, data_template=PART_NAME, listed=episodes)
 

@@ -8,13 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import SOURCE_INDEX_FIELD, Dataset, Episode
+from lerobot_sieve.dataset.joining import agreement
+from lerobot_sieve.dataset.joining.parts import Joined, parts_of
 from lerobot_sieve.dataset.reading.frame_matching import Claim, FrameMatcher, Match, OffByOne
 from lerobot_sieve.dataset.reading.inspect_rows import with_row_times
 from lerobot_sieve.dataset.reading.true_features import with_picture_shape
 from lerobot_sieve.support.arrays import consecutive
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import SieveError, abridged
-from lerobot_sieve.support.progress import say, track
+from lerobot_sieve.support.progress import about, say, track
 from lerobot_sieve.video.cut_points import Reel
 from lerobot_sieve.video.survey import Survey, survey, survey_key
 
@@ -30,6 +32,8 @@ def inspect_videos(dataset: Dataset, cameras: Iterable[str], cache: Cache | None
     Its rows must have been inspected. `cache` spares reading the files again on another run.
     """
     new_cameras = [key for key in cameras if key in dataset.video_keys and key not in dataset.inspected_cameras]
+    if isinstance(dataset, Joined):
+        return _inspect_each_source(dataset, new_cameras, cache)
     episodes = {episode.index: episode for episode in dataset.episodes}
     features = dict(dataset.features)
     problems: dict[int, list[str]] = defaultdict(list)
@@ -53,6 +57,21 @@ def inspect_videos(dataset: Dataset, cameras: Iterable[str], cache: Cache | None
         say(f"The recorder wrote no frame for the last row, so that row is left out of episode {abridged(shortened)}.")
     dataset = replace(dataset, features=features, episodes=list(episodes.values()), inspected_cameras=inspected)
     return dataset.without({index: "\n".join(found) for index, found in problems.items()})
+
+
+def _inspect_each_source(whole: Joined, cameras: list[str], cache: Cache | None) -> Joined:
+    parts = []
+    for part in parts_of(whole):
+        with about(part.name):
+            parts.append(part.holding(inspect_videos(part.dataset, map(part.own_key, cameras), cache)))
+    filmed = [part for part in parts if part.dataset.episodes]
+    features = dict(whole.features)
+    if filmed:
+        # Only now are the true sizes known, where the metadata of all sources gave the same.
+        agreement.refuse([found for found in agreement.of_pictures(filmed) if found.heading in cameras], filmed)
+        features |= {camera: filmed[0].features[camera] for camera in cameras}
+    whole = replace(whole, features=features, inspected_cameras=whole.inspected_cameras.union(cameras))
+    return whole.with_findings_of(parts)
 
 
 class CameraInspection:

@@ -52,8 +52,8 @@ def _refuse_broken(dataset: Dataset, skip_broken: bool, unwanted: AbstractSet[in
     episodes_with = defaultdict(list)
     for index, problems in sorted(broken.items()):
         for problem in problems.splitlines():
-            episodes_with[problem].append(index)
-    listing = "".join(f"\n  {problem} (episode {abridged(indices)})" for problem, indices in episodes_with.items())
+            episodes_with[problem].append(dataset.label(index))
+    listing = "".join(f"\n  {problem} (episode {abridged(labels)})" for problem, labels in episodes_with.items())
     if not dataset.episodes:
         raise SieveError(f"No episode is whole. Repair the dataset, or download it again.{listing}")
     if broken and not skip_broken:

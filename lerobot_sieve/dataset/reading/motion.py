@@ -1,7 +1,7 @@
 """Read the robot's state and actions into memory."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from lerobot_sieve.dataset.columns import nulls_as_nan
 from lerobot_sieve.dataset.episodes import Dataset, Episode
 from lerobot_sieve.dataset.features import Channel, channels_of, motion_columns
-from lerobot_sieve.support.arrays import evenly
+from lerobot_sieve.support.arrays import evenly, runs
 from lerobot_sieve.support.cache import digest
 
 
@@ -42,6 +42,20 @@ class Motion:
         distinct = np.unique(self.first_alike) if self.channels else np.arange(len(self.starts) - 1)
         return distinct[evenly(len(distinct), at_most)]
 
+    def of_episodes(self, positions: np.ndarray) -> "Motion":
+        lengths = np.diff(self.starts)[positions]
+        values = self.values[runs(self.starts[positions], lengths)]
+        return replace(self, values=values, starts=np.append(0, np.cumsum(lengths)))
+
+    def of_channels(self, positions: list[int]) -> "Motion":
+        channels = [self.channels[position] for position in positions]
+        return replace(self, values=self.values[:, positions], channels=channels, is_action=self.is_action[positions])
+
+    def followed_by(self, other: "Motion") -> "Motion":
+        """The other has the same channels."""
+        starts = np.append(self.starts, self.starts[-1] + other.starts[1:])
+        return replace(self, values=np.concatenate([self.values, other.values]), starts=starts)
+
     @cached_property
     def _digests(self) -> list[bytes]:
         return [digest(values.tobytes()) for values in self.by_episode(self.values)]
@@ -63,7 +77,8 @@ def read_motion(dataset: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, Mo
             starts.append(starts[-1] + episode.length)
         else:
             column = channels[is_finite.all(0).argmin()].column
-            broken[episode.index] = f"{episode.data_file}: {column} has NaN or infinity in episode {episode.index}"
+            label = dataset.label(episode.index)
+            broken[episode.index] = f"{episode.data_file}: {column} has NaN or infinity in episode {label}"
     motion = Motion(
         values=values[: starts[-1]],
         starts=np.array(starts),

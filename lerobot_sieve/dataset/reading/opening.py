@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ from lerobot_sieve.dataset.reading.lerobot import open_lerobot
 from lerobot_sieve.dataset.stores.folder import Origin, Store
 from lerobot_sieve.support.cache import hugging_face_home
 from lerobot_sieve.support.errors import SieveError
-from lerobot_sieve.support.progress import say
+from lerobot_sieve.support.progress import about, say
+from lerobot_sieve.support.threads import thread_map
 
 # A path, a Hub id, a LeRobotDataset or a datasets.Dataset. Naming the last two would mean importing them.
 Source = Any
 HUB_ID = re.compile(r"[\w][\w.-]*/[\w.-]+")
+PARALLEL_LISTINGS = 8  # As many as the Hub's client downloads at once.
 
 
 class HubId(str):
@@ -26,11 +29,9 @@ def lerobot_home() -> Path:
 
 
 def open_store(source: str | Path, revision: str | None = None) -> Store:
-    """Text is a Hub id only if it has the form of one and no folder has that name."""
-    folder = Path(source).expanduser()
-    looks_like_hub_id = isinstance(source, str) and HUB_ID.fullmatch(source) and not folder.exists()
-    if isinstance(source, HubId) or looks_like_hub_id:
+    if _is_hub_id(source):
         return _open_repo(str(source), revision)
+    folder = Path(source).expanduser()
     if not folder.is_dir():
         raise SieveError(f"{folder} is not a folder. Check the path, or use --repo_id for the Hub.")
     if revision is not None:
@@ -54,6 +55,48 @@ def open_dataset(
         return open_hugging_face(source, episode_column, fps)
     kinds = "a folder, a Hub id, a LeRobotDataset or one split of a datasets.Dataset"
     raise SieveError(f"Cannot read a {type(source).__name__}. Pass {kinds}.")
+
+
+def open_datasets(
+    sources: Source | Sequence[Source],
+    revision: str | None = None,
+    episode_column: str | None = None,
+    fps: float | None = None,
+) -> list[Dataset]:
+    """One source, or a list of them. A Hub id may end in @REVISION, and `revision` is for those that do not.
+
+    Those on the Hub come after the others. --root and --repo_id have no order between them, and must give the same.
+    """
+    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    if not listed:
+        raise SieveError("The list of sources is empty.")
+    has_hub_id = any(_is_hub_id(_with_revision(source, None)[0]) for source in listed)
+
+    def opened(given: Source) -> Dataset:
+        source, own_revision = _with_revision(given, revision)
+        if has_hub_id and not _is_hub_id(source):
+            own_revision = None
+        with about(str(source) if len(listed) > 1 and isinstance(source, str | Path) else None):
+            return open_dataset(source, own_revision, episode_column, fps)
+
+    # Only waiting for the Hub gains from threads.
+    datasets = thread_map(opened, listed, PARALLEL_LISTINGS) if has_hub_id and len(listed) > 1 else map(opened, listed)
+    return sorted(datasets, key=lambda dataset: dataset.store.is_remote)
+
+
+def _with_revision(source: Source, revision: str | None) -> tuple[Source, str | None]:
+    if isinstance(source, HubId) or (isinstance(source, str) and not os.path.exists(source)):
+        repo_id, _, own_revision = source.partition("@")
+        if own_revision and HUB_ID.fullmatch(repo_id):
+            return HubId(repo_id), own_revision
+    return source, revision
+
+
+def _is_hub_id(source: Source) -> bool:
+    """Text is a Hub id only if it has the form of one and no folder has that name."""
+    if isinstance(source, HubId):
+        return True
+    return isinstance(source, str) and HUB_ID.fullmatch(source) is not None and not os.path.exists(source)
 
 
 def _open_repo(repo_id: str, revision: str | None) -> Store:

@@ -50,9 +50,14 @@ def carried_files(dataset: Dataset, renumbered: Collection[str] = ()) -> dict[st
             carried[name] = content
     if left_out:
         say(f"Not copied, since they may describe the source's episodes or hold local paths: {_listing(left_out)}.")
-    if dataset.modality:
-        carried["meta/modality.json"] = json.dumps(_modality_of_present_cameras(dataset), indent=4).encode()
-    return carried
+    return carried | modality_file(dataset)
+
+
+def modality_file(dataset: Dataset) -> dict[str, bytes]:
+    """By its name, if the dataset has one."""
+    if not dataset.modality:
+        return {}
+    return {"meta/modality.json": json.dumps(_modality_of_present_cameras(dataset), indent=4).encode()}
 
 
 def _episode_files(dataset: Dataset) -> set[str]:

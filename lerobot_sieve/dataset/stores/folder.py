@@ -72,6 +72,11 @@ class Store:
         """What must not be written to."""
         return [self.root]
 
+    @property
+    def identity(self) -> object:
+        """Equal for two stores of the same files."""
+        return self.root
+
     def fetch(self, names: Iterable[str]) -> None:
         """Have these files ready. A step calls this once with all that it needs."""
 

@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 
 from lerobot_sieve.dataset.columns import from_numpy, to_numpy
 from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.joining.parts import Part, parts_of
 from lerobot_sieve.dataset.takes import Take
-from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.errors import SieveError, abridged
 from lerobot_sieve.support.progress import say
 
 SCORE_FILE = re.compile(r"scores/[^/]+\.parquet")
@@ -34,9 +35,10 @@ class _Keys:
 def renumbered_scores(source: Dataset, takes: list[Take], repo_id: str) -> dict[str, bytes]:
     """The subset's score files, by name. lerobot reads them only in a dataset that is opened as `repo_id`."""
     files = {}
-    for name in sorted(filter(SCORE_FILE.fullmatch, source.store.names)):
+    parts = parts_of(source)
+    for name in sorted({name for part in parts for name in filter(SCORE_FILE.fullmatch, part.dataset.store.names)}):
         try:
-            files[name] = _renumbered(source.store.table(name), source, takes, repo_id)
+            files[name] = _renumbered_file(name, parts, takes, repo_id)
         except SieveError as error:
             say(f"Leaving out {name}: {error}.")
     if files:
@@ -57,23 +59,47 @@ def scored_episodes(table: pa.Table, source: Dataset) -> np.ndarray:
     return keys.episodes
 
 
-def _renumbered(table: pa.Table, source: Dataset, takes: list[Take], repo_id: str) -> bytes:
+def _renumbered_file(name: str, parts: list[Part], takes: list[Take], repo_id: str) -> bytes:
+    lacking = [part.name for part in parts if name not in part.dataset.store.names]
+    if lacking:
+        raise SieveError(f"it is not in {abridged(lacking)}")
+    tables = []
+    episodes = 0
+    frames = 0
+    for part in parts:
+        own_takes = takes[episodes : episodes + len(part.dataset.episodes)]
+        tables.append(_renumbered(part.dataset.store.table(name), part, own_takes, episodes, frames))
+        episodes += len(own_takes)
+        frames += sum(take.length for take in own_takes)
+    if not all(_without_identity(table).equals(_without_identity(tables[0]), check_metadata=True) for table in tables):
+        raise SieveError("the sources were not scored in the same way")
+    identity = {"repo_id": repo_id, "revision": None, "total_episodes": episodes, "total_frames": frames}
+    return _with_identity(pa.concat_tables(tables), identity)
+
+
+def _without_identity(table: pa.Table) -> pa.Schema:
+    return table.schema.with_metadata({**table.schema.metadata, IDENTITY_KEY: b""})
+
+
+def _renumbered(table: pa.Table, part: Part, takes: list[Take], first_episode: int, first_row: int) -> pa.Table:
+    """The rows that these takes keep. In the subset, the takes start at that episode and that row."""
+    source = part.dataset
     old = _keys_of(table)
     first_rows = _first_rows(source)
     _check_against_source(old, source, first_rows)
 
     # For each of the subset's rows: its index in the source, its episode, and its frame.
-    source_indices = np.concatenate([first_rows[take.episode.index] + take.positions for take in takes])
-    episodes = np.repeat(np.arange(len(takes)), [take.length for take in takes])
+    starts = [first_rows[take.episode.index - part.first_index] for take in takes]
+    source_indices = np.concatenate([start + take.positions for start, take in zip(starts, takes, strict=True)])
+    episodes = first_episode + np.repeat(np.arange(len(takes)), [take.length for take in takes])
     frames = np.concatenate([np.arange(take.length) for take in takes])
 
-    _, scored_rows, new_indices = np.intersect1d(old.indices, source_indices, return_indices=True)
+    _, scored_rows, rows = np.intersect1d(old.indices, source_indices, return_indices=True)
     table = table.take(from_numpy(scored_rows))
-    new_keys = {"index": new_indices, "episode_index": episodes[new_indices], "frame_index": frames[new_indices]}
+    new_keys = {"index": first_row + rows, "episode_index": episodes[rows], "frame_index": frames[rows]}
     for name, values in new_keys.items():
         table = table.set_column(table.column_names.index(name), name, from_numpy(values.astype(np.int64)))
-    identity = {"repo_id": repo_id, "revision": None, "total_episodes": len(takes), "total_frames": len(frames)}
-    return _with_identity(table, identity)
+    return table
 
 
 def _keys_of(table: pa.Table) -> _Keys:

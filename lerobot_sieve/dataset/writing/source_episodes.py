@@ -9,16 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from lerobot_sieve.dataset.columns import from_numpy, to_numpy
-from lerobot_sieve.dataset.episodes import SOURCE_INDEX_FIELD, Dataset, Episode
+from lerobot_sieve.dataset.episodes import SOURCE_INDEX_FIELD, SOURCE_NAME_FIELD, Dataset, Episode
 from lerobot_sieve.dataset.features import camera_keys
-from lerobot_sieve.dataset.reading.task_columns import task_columns
+from lerobot_sieve.dataset.joining.parts import has_several_sources
 from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.dataset.writing.blueprint import OutgoingEpisode
 from lerobot_sieve.dataset.writing.layouts import LAYOUTS
 from lerobot_sieve.dataset.writing.retiming import is_tied_to_time, retimed_column, retimed_extras
 from lerobot_sieve.dataset.writing.source_stats import CameraStats
+from lerobot_sieve.dataset.writing.task_list import TaskList
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.video.clip import Clip, Span, read_clip
@@ -56,8 +58,7 @@ class SourceEpisodes:
         self._can_spare_frames = LAYOUTS[version].can_spare_frames
         dataset = dataset.with_episodes([take.as_episode() for take in takes])
         self.dataset = dataset
-        self.tasks = [text for _, text in sorted(dataset.tasks.items())]
-        self.task_columns = task_columns(dataset)
+        self.task_list = TaskList(dataset)
         self.codecs = {camera: self._one_codec(camera) for camera in dataset.video_keys}
         self.leads = {camera: self._greatest_lead(camera) for camera in dataset.video_keys}
         self.features = dict(dataset.features)
@@ -65,8 +66,7 @@ class SourceEpisodes:
         self._columns = [name for name, feature in self.features.items() if feature.dtype != "video"]
         self._timed_columns = {name for name in self._columns if is_tied_to_time(name, self.features[name])}
         self.features |= dataset.standard_features
-        self._task_numbers = np.array(sorted(dataset.tasks))
-        self._number_of_text = {text: number for number, text in reversed(list(enumerate(self.tasks)))}
+        self._names_sources = has_several_sources(dataset)
         self.camera_stats = CameraStats(dataset, takes, Cache(cache_dir, "videos"))
         self._name_what_changes()
 
@@ -94,6 +94,12 @@ class SourceEpisodes:
         return max((video.lead for video in videos if video.codec == self.codecs[camera]), default=0)
 
     def _name_what_changes(self) -> None:
+        for camera, codec in self.codecs.items():
+            others = sum(episode.videos[camera].codec != codec for episode in self.dataset.episodes)
+            if others:
+                say(
+                    f"Encoding {others:,} episodes of {camera} again as {codec}, without loss, which makes them larger."
+                )
         for name, feature in self.features.items():
             if feature.info.get("has_audio"):
                 say(f"Leaving out the sound of {name}.")
@@ -138,21 +144,22 @@ class SourceEpisodes:
         dataset = self.dataset
         episode = stored.episode
         columns = {name: self._column(stored, name) for name in self._columns}
-        for name in self.task_columns:
-            columns[name] = self._renumbered(columns[name])
+        for name in self.task_list.columns_of(episode):
+            columns[name] = self.task_list.renumbered(episode, columns[name])
         try:
             clips = {key: standing_alone(clip, dataset.fps, self.codecs[key]) for key, clip in stored.clips.items()}
             pictures = columns | {key: _of_rows(clip, stored, key) for key, clip in clips.items()}
             stats = {key: self.camera_stats.of(episode, key, pictures[key]) for key in camera_keys(dataset.features)}
         except SieveError as error:
-            raise SieveError(f"Episode {episode.index}: {error}. Leave it out with --exclude_episodes.") from error
+            label = dataset.label(episode.index)
+            raise SieveError(f"Episode {label}: {error}. Leave it out with --exclude_episodes.") from error
         extras = episode.extras if stored.take.is_whole else retimed_extras(episode.extras, stored.take, dataset.fps)
         return OutgoingEpisode(
             task_indices=self._task_indices(stored),
             columns=columns,
             clips=clips,
             camera_stats=stats,
-            extras=extras | {SOURCE_INDEX_FIELD: episode.index},
+            extras=self._with_origin(extras, episode),
             source_timestamps=_source_timestamps(stored),
             spare_frames=stored.spare_frames,
         )
@@ -160,15 +167,14 @@ class SourceEpisodes:
     def _task_indices(self, stored: StoredEpisode) -> np.ndarray:
         indices = to_numpy(stored.rows["task_index"]) if "task_index" in stored.rows.column_names else None
         if indices is None:
-            return np.full(stored.episode.length, self._number_of_text[stored.episode.task])
-        return self._renumbered(indices).ravel()
+            return np.full(stored.episode.length, self.task_list.number_of(stored.episode))
+        return self.task_list.renumbered(stored.episode, indices).ravel()
 
-    def _renumbered(self, indices: np.ndarray) -> np.ndarray:
-        """A negative or null index means none, and stays."""
-        values = np.asarray(indices)
-        renumbered = indices.copy()
-        np.asarray(renumbered)[values >= 0] = np.searchsorted(self._task_numbers, values[values >= 0])
-        return renumbered
+    def _with_origin(self, extras: JsonObject, episode: Episode) -> JsonObject:
+        """In place of any that the source records of where it got the episode itself."""
+        others = {key: value for key, value in extras.items() if key != SOURCE_NAME_FIELD}
+        name = {SOURCE_NAME_FIELD: episode.source} if self._names_sources else {}
+        return others | name | {SOURCE_INDEX_FIELD: self.dataset.own_index(episode)}
 
 
 def _column_or_nulls(rows: pa.Table, name: str) -> pa.ChunkedArray | pa.Array:

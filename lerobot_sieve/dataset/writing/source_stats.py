@@ -1,12 +1,14 @@
 """The statistics of a source episode's cameras: as the source stores them, or else measured on a few frames."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from lerobot_sieve.dataset.episodes import Dataset, Episode
+from lerobot_sieve.dataset.episodes import Dataset, Episode, EpisodeId
 from lerobot_sieve.dataset.features import Feature
+from lerobot_sieve.dataset.joining.parts import parts_of
 from lerobot_sieve.dataset.reading.camera_stats import QUANTILES, Stats, stored_camera_stats
 from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.dataset.writing.camera_stats import depth_of_codes, picture_stats, with_quantiles
@@ -28,7 +30,10 @@ class CameraStats:
 
     def __init__(self, dataset: Dataset, takes: list[Take], cache: Cache) -> None:
         whole = [take.episode for take in takes if take.is_whole]  # What is stored is not true of a part.
-        self._stored = stored_camera_stats(dataset.with_episodes(whole))
+        self._stored: dict[tuple[EpisodeId, str], Stats] = {}
+        for part in parts_of(dataset.with_episodes(whole)):
+            for (own, camera), stats in stored_camera_stats(part.dataset).items():
+                self._stored[replace(own, index=part.first_index + own.index), part.new_key(camera)] = stats
         self._dataset = dataset
         self._frames_an_episode = np.clip(MEASURED_FRAMES // len(takes), 1, MAX_MEASURED_FRAMES_AN_EPISODE)
         self._cache = cache

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.selection.joints.sample import Sample
-from lerobot_sieve.selection.joints.tolerances import Tolerances
+from lerobot_sieve.selection.joints.tolerances import Tolerances, learn_tolerances
 
 SAMPLED_FRAMES = 200_000  # Bounds the time that a statistic over all frames takes. Not tuned.
 
@@ -28,6 +29,11 @@ def standardised(motion: Motion, tolerances: Tolerances) -> np.ndarray:
     values -= (low + high) / 2
     values /= np.maximum(spreads, MIN_SPREAD_IN_TOLERANCES * tolerances.sizes)
     return values.clip(-MAX_SPREADS, MAX_SPREADS, out=values)
+
+
+def on_its_own_scale(motion: Motion, dataset: Dataset) -> np.ndarray:
+    """Likewise, where the tolerances are not known yet. `dataset` says what robot and rate the motion is of."""
+    return standardised(motion, learn_tolerances(motion, dataset.fps, dataset.robot_type))
 
 
 def sampled_frames(values: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from lerobot_sieve.support.arrays import evenly, members_of
 # These were chosen by hand, for the page's size and the time that it takes.
 SHOWN_EPISODES = 500
 CANDIDATE_PEERS = 200
+URGENT_MATCHES = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,11 @@ def attention_of(decision: Decision) -> Attention:
     urgent = []
     for at in faults_first:
         urgent += [at] if peers[at] == NO_EPISODE else [at, int(peers[at])]
+    if decision.likeness is not None:  # The best matches matter more than the faults of what is not wanted.
+        urgent = [
+            *ranking.order[:URGENT_MATCHES].tolist(),
+            *(at for at in faults_first if decision.likeness.is_match[at]),
+        ]
     along_the_ranking = ranking.order[evenly(len(ranking.order), SHOWN_EPISODES)].tolist()
     shown = list(dict.fromkeys(urgent + along_the_ranking))
     return Attention(shown=shown[:SHOWN_EPISODES], urgent=set(urgent), peers=peers)

@@ -7,11 +7,13 @@ import re
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from lerobot_sieve.dataset.provenance import provenance
-from lerobot_sieve.dataset.reproduce import changed_flags, source_flags
+from lerobot_sieve.dataset.episodes import Dataset
+from lerobot_sieve.dataset.joining.parts import every_part
+from lerobot_sieve.dataset.provenance import provenance_of
+from lerobot_sieve.dataset.recipes import Provenance
+from lerobot_sieve.dataset.reproduce import source_list_flags, source_text
 from lerobot_sieve.selection.decision import Decision
-from lerobot_sieve.selection.reproduce import DEFAULT_FORMAT
-from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.reproduce import DEFAULT_FORMAT, changed_select_flags
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.text import shell_command
 
@@ -21,7 +23,7 @@ MAX_NAME_LENGTH = 60  # A matter of looks.
 
 def command(decision: Decision) -> JsonObject:
     """`shell` and `flags` are None if only Python can make this selection again."""
-    name = Path(decision.source.store.origin.name).name
+    name = Path(every_part(decision.source)[0].name).name
     plain_name = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:MAX_NAME_LENGTH] or "subset"
     flags = None if _needs_python(decision) else _flags(decision)
     shell = None if flags is None else shell_command("lerobot-sieve select", flags)
@@ -30,8 +32,10 @@ def command(decision: Decision) -> JsonObject:
 
 def _needs_python(decision: Decision) -> bool:
     """No flag can name the user's own features or encoder, or a dataset that is in memory."""
-    source = decision.source
-    if not source.store.folders or len(source.episodes) != len(source.listed):
+    datasets = [part.dataset for part in every_part(decision.source)]
+    if decision.likeness is not None:
+        datasets.append(decision.likeness.as_opened)
+    if any(not dataset.store.folders or len(dataset.episodes) != len(dataset.listed) for dataset in datasets):
         return True
     if decision.description is None:
         return False
@@ -40,13 +44,13 @@ def _needs_python(decision: Decision) -> bool:
 
 
 def _flags(decision: Decision) -> dict[str, object]:
-    store = decision.source.store
-    flags: dict[str, object] = {"root": str(store.root)}
-    if store.origin.repo_id:
-        flags = source_flags(provenance(decision.source))
+    flags = source_list_flags(_at_local_paths(decision.source))
+    if decision.likeness is not None:
+        [target] = _at_local_paths(decision.likeness.as_opened)
+        flags["like"] = source_text(target)
 
-    settings = replace(decision.settings, episodes=decision.settings.candidates)
-    changed = changed_flags(asdict(settings), SelectSettings())
+    settings = replace(decision.settings, episodes=decision.settings.episodes_with_pins)
+    changed = changed_select_flags(asdict(settings))
     flags |= {name: value for name, value in changed.items() if name not in FLAGS_SET_BY_THE_PAGE}
     if settings.cache_dir is not None:
         flags["cache_dir"] = _from_any_folder(settings.cache_dir)
@@ -55,6 +59,12 @@ def _flags(decision: Decision) -> dict[str, object]:
     if decision.format != DEFAULT_FORMAT:
         flags["format"] = decision.format
     return flags
+
+
+def _at_local_paths(dataset: Dataset) -> list[Provenance]:
+    """Of each source, with its folder's path for its name."""
+    stores = [part.dataset.store for part in every_part(dataset)]
+    return [provenance_of(replace(store.origin, name=str(store.root)), licence=None) for store in stores]
 
 
 def _from_any_folder(path: Path | str) -> str:

@@ -10,6 +10,8 @@ import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset, Episode
 from lerobot_sieve.dataset.features import camera_keys
+from lerobot_sieve.dataset.joining.parts import every_part
+from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.selection.page.attention import Attention
 from lerobot_sieve.support.arrays import numbered
 from lerobot_sieve.support.cache import Cache
@@ -96,27 +98,31 @@ def _preview(footage: Footage, fps: float) -> bytes:
 
 def source_videos(dataset: Dataset, indices: list[int]) -> JsonObject:
     """Where each of these episodes lies in each camera's own files."""
-    store = dataset.store
     cameras: dict[str, JsonObject | None] = dict.fromkeys(camera_keys(dataset.features))
     episode_of = {episode.index: episode for episode in dataset.listed + dataset.episodes}
     for camera in dataset.video_keys:
-        cameras[camera] = _places([episode_of[index] for index in indices], camera, dataset.fps)
+        cameras[camera] = _places([episode_of[index] for index in indices], camera, dataset)
+    return {"cameras": cameras, "homes": [_home(part.dataset.store) for part in every_part(dataset)]}
+
+
+def _home(store: Store) -> JsonObject:
     if not store.folders:
-        return {"cameras": cameras, "folder": None, "url": None, "repo": None}
-    return {"cameras": cameras, "folder": str(store.root), "url": store.root.as_uri(), "repo": store.origin.repo_id}
+        return {"folder": None, "url": None, "repo": None}
+    return {"folder": str(store.root), "url": store.root.as_uri(), "repo": store.origin.repo_id}
 
 
-def _places(episodes: list[Episode], camera: str, fps: float) -> JsonObject:
+def _places(episodes: list[Episode], camera: str, dataset: Dataset) -> JsonObject:
     """For each episode: its file, its first frame's time, and that frame's step if it is not 1 / fps.
 
     The time is None if the file is not here, or its frames are too uneven for a browser to keep in step.
     """
+    fps = dataset.fps
     files = []
     starts: list[float | None] = []
     steps = {}
     for at, episode in enumerate(episodes):
         video = episode.videos.get(camera)
-        files.append("" if video is None else video.file.replace(f"{episode.index:06d}", INDEX_MARK))
+        files.append("" if video is None else video.file.replace(f"{dataset.own_index(episode):06d}", INDEX_MARK))
         if video is None or video.shown_at is None:
             starts.append(None)
             continue

@@ -14,6 +14,7 @@ from lerobot_sieve.selection.ranking.neighbourhoods import neighbourhoods_of
 from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.ranking.segments import Segments, reduced_segments
+from lerobot_sieve.selection.sources.lighting import end_looks_in_one_scene, other_scenes, segments_in_one_scene
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.threads import single_threaded_algebra
 
@@ -30,6 +31,8 @@ class Evidence:
     models: np.ndarray  # The episodes that passed screening, from which all is learnt. If none did, all of them.
     tasks: np.ndarray  # (episodes,)
     looks: np.ndarray  # (episodes, width): the first and last segments, so that the number of cuts does not show.
+    looks_as_filmed: np.ndarray  # The same, with each sitting's lighting and background left in.
+    sources: np.ndarray  # (episodes,)
     points: np.ndarray  # (episodes, width): the look and the path together, with equal weight.
     neighbourhoods: list[np.ndarray]  # The episodes of each. Together they are the models.
 
@@ -55,21 +58,34 @@ def _evidence(candidates: Candidates) -> Evidence:
     models = np.flatnonzero(has_passed if has_passed.any() else ~has_passed)
     segments = reduced_segments(description.features, movement.segment_starts, models)
     paths = paths_of(movement, models)
-    main_components = segments.vectors[:, :LOOK_WIDTH]
-    looks = np.hstack([main_components[segments.firsts], main_components[segments.lasts]])
+    looks_as_filmed = _looks(segments)
+    end_looks = description.end_looks
+    sources = description.source_numbers
+    if sources.any() and "motion" not in description.described_by:
+        scenes = list(other_scenes(sources, candidates.tasks, looks_as_filmed, paths.flat, models))
+        segments = segments_in_one_scene(segments, scenes)
+        end_looks = end_looks_in_one_scene(end_looks, scenes)
+    looks = _looks(segments)
     points = np.hstack([_with_unit_spread(looks, models), _with_unit_spread(paths.flat, models)])
     return Evidence(
         segments=segments,
         movement=movement,
         paths=paths,
         screening=description.screening,
-        end_looks=description.end_looks,
+        end_looks=end_looks,
         models=models,
         tasks=candidates.tasks,
         looks=looks,
+        looks_as_filmed=looks_as_filmed,
+        sources=sources,
         points=points,
         neighbourhoods=[models[members] for members in neighbourhoods_of(candidates.tasks[models], points[models])],
     )
+
+
+def _looks(segments: Segments) -> np.ndarray:
+    main_components = segments.vectors[:, :LOOK_WIDTH]
+    return np.hstack([main_components[segments.firsts], main_components[segments.lasts]])
 
 
 def _with_unit_spread(points: np.ndarray, models: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lerobot_sieve.selection.geometry import pairwise_distances
 from lerobot_sieve.selection.ranking.evidence import Evidence
 from lerobot_sieve.selection.ranking.nearest import nearest_kept
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
@@ -44,8 +45,25 @@ def with_likeness(ranking: Ranking, evidence: Evidence) -> Ranking:
         ranking,
         gaps=gaps.to(nearest).astype(np.float32),
         parting_frames=paths.frames[np.arange(len(nearest)), path_gaps.argmax(axis=1)],
+        source_gaps=_source_gaps(ranking, evidence),
         smaller_count=np.array(_smaller_count(ranking, evidence, gaps)),
     )
+
+
+def _source_gaps(ranking: Ranking, evidence: Evidence) -> np.ndarray:
+    """(episodes,): to the nearest worthy episode of another source, over the usual gap to the nearest of any."""
+    if not evidence.sources.any():
+        return np.zeros(0, np.float32)
+    gaps = np.full(len(evidence.sources), np.inf, np.float32)
+    for neighbourhood in evidence.neighbourhoods:
+        members = neighbourhood[ranking.is_worthy[neighbourhood]]
+        if len(members) < 2:
+            continue
+        distances = pairwise_distances(evidence.points[members]) + np.diag(np.full(len(members), np.inf))
+        is_other_source = evidence.sources[members, None] != evidence.sources[members]
+        usual_gap = np.median(distances.min(axis=1)) or 1
+        gaps[members] = np.where(is_other_source, distances, np.inf).min(axis=1) / usual_gap
+    return gaps
 
 
 def _smaller_count(ranking: Ranking, evidence: Evidence, gaps: _Gaps) -> int:

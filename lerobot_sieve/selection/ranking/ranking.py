@@ -51,6 +51,12 @@ class Ranking:
     stored_verdicts: np.ndarray = field(default_factory=_empty)  # See `stored`.
     smaller_count: np.ndarray = field(default_factory=_empty)  # One number: a budget that should do, or else 0.
 
+    # From sieve, of several sources: (episodes,). See likeness.py.
+    source_gaps: np.ndarray = field(default_factory=_empty)
+
+    # From --like: (episodes,), true for the worthy ones that match the target.
+    wanted: np.ndarray | None = None
+
     # From paper.
     typicality: np.ndarray | None = None  # (episodes,)
 
@@ -76,6 +82,11 @@ class Ranking:
         """(episodes,): whether it has no fault and is no copy. Such episodes rank before all others."""
         has_fault = np.array([verdict is not None and verdict.is_sure for verdict in self.verdicts()])
         return ~has_fault & (self.originals == np.arange(len(self.order)))
+
+    @property
+    def is_wanted(self) -> np.ndarray:
+        """(episodes,): whether --keep=auto keeps it. These rank first of all."""
+        return self.is_worthy if self.wanted is None else self.wanted
 
 
 def stored(verdicts: Mapping[int, Verdict]) -> np.ndarray:

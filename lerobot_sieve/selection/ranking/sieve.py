@@ -88,8 +88,11 @@ def _scores(evidence: Evidence) -> Scores:
         summary = summarise(evidence.movement, evidence.paths, evidence.end_looks, members)
         look_distances = _distances_in_peer_units(evidence.looks[members])
         path_distances = _distances_in_peer_units(summary.paths.flat)
+        as_filmed = look_distances  # Sources may be filmed apart because they are of other tasks.
+        if np.ptp(evidence.sources[members]):
+            as_filmed = _distances_in_peer_units(evidence.looks_as_filmed[members])
 
-        distances_for_peers = np.hypot(look_distances, PATH_WEIGHT_FOR_PEERS * path_distances)
+        distances_for_peers = np.hypot(as_filmed, PATH_WEIGHT_FOR_PEERS * path_distances)
         judgement = judge(summary, distances_for_peers, has_succeeded[members])
         reliability[members] = judgement.reliability
         is_one_task = not np.ptp(evidence.tasks[members])

@@ -60,7 +60,7 @@ function showAttention(lostTasks) {
 function alarmsAbout(lostTasks, faulty) {
   const alarms = [];
   const wipedOut = lostTasks.filter((task) => inTask[task] > 1).map((task) => data.tasks[task]);
-  if (wipedOut.length) alarms.push(`Nothing is kept of: ${listed(wipedOut)}.`);
+  if (wipedOut.length && !hasTarget) alarms.push(`Nothing is kept of: ${listed(wipedOut)}.`);
 
   const keptWithFault = faulty.filter((at) => cut.isKept[at] && !isPinned(at)).map(indexOf);
   if (keptWithFault.length) {

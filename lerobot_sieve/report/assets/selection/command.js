@@ -2,7 +2,9 @@
 
 const MAX_DECISIONS_IN_A_COMMAND = 100; // A matter of looks. Windows takes commands of up to 8,191 characters.
 
-const ascending = (indices) => [...indices].sort((a, b) => a - b);
+const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+const ascending = (indices) => [...indices].sort(inNaturalOrder);
+const shellQuoted = (text) => `'${text.replaceAll("'", `'"'"'`)}'`;
 const newRoot = () => `${data.command.name}-${cut.written.length}`;
 
 function chosenFlags() {
@@ -15,14 +17,15 @@ function chosenFlags() {
 
 function shellCommand() {
   const words = Object.entries(chosenFlags()).map(([name, value]) =>
-    Array.isArray(value) ? `--${name}='[${value}]'` : `--${name}=${value}`,
+    Array.isArray(value) ? `--${name}=${shellQuoted(JSON.stringify(value))}` : `--${name}=${value}`,
   );
   return [data.command.shell, ...words].join(" ");
 }
 
 function pythonCommand() {
   const kept = budget === null ? '"auto"' : `keep_episodes=${budget}`;
-  const overrides = `include_episodes=[${ascending(pinned)}], exclude_episodes=[${ascending(excluded)}]`;
+  const [included, leftOut] = [pinned, excluded].map((indices) => JSON.stringify(ascending(indices)));
+  const overrides = `include_episodes=${included}, exclude_episodes=${leftOut}`;
   const destination = `"${newRoot()}", "${data.command.format}", number_if_taken=True`;
   return `selection.with_budget(${kept}).with_overrides(${overrides}).write(${destination})`;
 }

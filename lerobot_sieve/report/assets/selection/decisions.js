@@ -18,7 +18,8 @@ function cutByBudget() {
   const pins = allowed.filter(isPinned);
   const queue = [...pins, ...allowed.filter((at) => !isPinned(at))];
   const asked = budget ?? queue.filter((at) => isPinned(at) || isWorthy(at)).length;
-  const kept = queue.slice(0, Math.max(asked, pins.length, 1));
+  const least = hasTarget && budget === null ? 0 : 1;
+  const kept = queue.slice(0, Math.max(asked, pins.length, least));
   const heldOut = unranked.filter((at) => canDecide(at) && !isExcluded(at));
   const written = [...kept, ...heldOut];
 

@@ -1,5 +1,5 @@
 // The report of `select`. Its data comes from selection/page/, and its helpers from common.js.
-// `at` is an episode's position in the data's lists, and `index` is the number by which the user knows it.
+// `at` is an episode's position in the data's lists, and `index` is what the user calls it: 3, or "monday:3".
 // This file holds what no budget or decision changes.
 
 const SHOWN_IN_A_LIST = 6; // A matter of looks.
@@ -10,9 +10,11 @@ const everyone = everyRow.slice(0, total);
 const unranked = everyRow.slice(total);
 const isJudged = "level" in data;
 const isDescribed = "bucket" in data; // The baselines have no patterns, faults or pictures.
+const hasSeveralSources = "source" in data;
 const patterns = data.patterns ?? [];
 
-const indexOf = (at) => data.index[at];
+const sourceOf = (at) => data.source?.[at] ?? 0;
+const indexOf = (at) => (hasSeveralSources ? `${data.sourceNames[sourceOf(at)]}:${data.index[at]}` : data.index[at]);
 const taskOf = (at) => data.tasks[data.task[at]];
 const patternOf = (at) => patterns[data.bucket[at]];
 const hasFault = (at) => data.level?.[at] === "f";
@@ -22,7 +24,7 @@ const isRedundant = (at) => data.level?.[at] === "r";
 const isFlagged = (at) => hasFault(at) || isOdd(at) || isCopy(at);
 const isSound = (at) => !isFlagged(at);
 const wordsOf = (at) => data.words[data.wordsAt[at]];
-const standingOf = (at) => data.unranked[at - total]?.[0]; // "held out", "broken" or "not listed".
+const standingOf = (at) => data.unranked[at - total]?.[0]; // "held out", "broken", "set aside" or "not listed".
 
 const rankOf = new Int32Array(everyRow.length).fill(total); // From 0.
 for (const [rank, at] of data.order.entries()) rankOf[at] = rank;

@@ -7,7 +7,7 @@ const REPEAT_SEEK_MILLISECONDS = 200;
 
 function sourceFile(at, camera) {
   const places = data.sources.cameras[camera];
-  return places?.files[places.file[at]].replaceAll(INDEX_MARK, String(indexOf(at)).padStart(6, "0"));
+  return places?.files[places.file[at]].replaceAll(INDEX_MARK, String(data.index[at]).padStart(6, "0"));
 }
 
 // `start` is the time of the first row's frame, and `step` the seconds to the next. Each picture is for `stride` rows.
@@ -20,11 +20,11 @@ function videoOf(at, camera) {
   const start = places?.starts[at] ?? null;
   if (start === null) return undefined;
   const path = sourceFile(at, camera).split("/").map(encodeURIComponent).join("/");
-  return { url: `${data.sources.url}/${path}`, start, step: places.steps[at] ?? 1 / data.fps, stride: 1 };
+  return { url: `${data.sources.homes[sourceOf(at)].url}/${path}`, start, step: places.steps[at] ?? 1 / data.fps, stride: 1 };
 }
 
 function whereabouts(at, camera) {
-  const { folder, repo } = data.sources;
+  const { folder, repo } = data.sources.homes[sourceOf(at)];
   const file = sourceFile(at, camera);
   const home = repo ? `${repo} on the Hub` : (folder ?? "the source");
   if (!file) return `This footage is not in the page. It is in ${home}.`;
@@ -34,9 +34,9 @@ function whereabouts(at, camera) {
 }
 
 class CameraView {
-  constructor(at, camera) {
-    const note = make("p", { class: "absent quiet" }, whereabouts(at, camera));
-    this.source = videoOf(at, camera);
+  constructor(camera, source, textIfAbsent) {
+    const note = make("p", { class: "absent quiet" }, textIfAbsent);
+    this.source = source;
     this.video = null;
     this.repeatAt = Infinity;
     if (this.source) {

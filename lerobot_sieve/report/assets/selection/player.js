@@ -13,7 +13,8 @@ const player = {
 class Pane {
   constructor(at, heading) {
     this.at = at;
-    this.cameras = Object.keys(data.sources.cameras).map((camera) => new CameraView(at, camera));
+    const viewOf = (camera) => new CameraView(camera, videoOf(at, camera), whereabouts(at, camera));
+    this.cameras = Object.keys(data.sources.cameras).map(viewOf);
     this.time = make("span", { class: "time" });
     this.cursor = make("i", { class: "cursor" });
     const range = { type: "range", min: player.first, max: player.last, step: 1 };
@@ -62,13 +63,14 @@ function stepFrames(count) {
   stopAt(Math.floor(player.clock) + count);
 }
 
-// `shown` lists each pane's episode and heading.
-function showPanes(shown) {
+// `shown` lists each pane's episode and heading. `target` is the position of one of the target's to add, if any.
+function showPanes(shown, target) {
   for (const pane of player.panes) pane.cameras.forEach((camera) => camera.close());
   player.first = Math.min(...shown.map(([at]) => -data.keptFrom[at]));
   player.last = Math.max(0, ...shown.map(([at]) => data.recordedLength[at] - 1 - data.keptFrom[at]));
   player.clock = Math.max(player.first, Math.min(player.clock, player.last));
   player.panes = shown.map(([at, heading]) => new Pane(at, heading));
+  if (target !== undefined) player.panes.push(new TargetPane(target));
   $("panes").replaceChildren(...player.panes.map((pane) => pane.node));
   for (const pane of player.panes) pane.follow(0);
 }

@@ -58,6 +58,7 @@ function judgedAndKept(at) {
 function judgedAndDropped(at) {
   if (isOdd(at)) return `over budget, and worth a look: it ${wordsOf(at)}`;
   if (!isSound(at)) return wordsOf(at);
+  if (hasTarget) return isWorthy(at) ? `over budget, though ${wordsOf(at)}` : wordsOf(at);
   return isRedundant(at) ? "redundant, though sound" : "over budget, though sound";
 }
 

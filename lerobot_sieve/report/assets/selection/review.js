@@ -8,7 +8,7 @@ const review = {
   queue: [], // What Next and Back go through.
   place: 0, // In the queue. It stays where it is while an episode from elsewhere is open.
   at: undefined,
-  isComparing: false,
+  isComparing: hasTarget,
 };
 
 function kindOptions() {
@@ -19,6 +19,7 @@ function kindOptions() {
 
 function queueFor(choice) {
   if (choice === "all") return data.order.toReversed();
+  if (choice === "nearest") return data.order;
   if (choice === "flagged") return flagged;
   return flagged.filter((at) => kindOf(at) === choice);
 }
@@ -34,8 +35,9 @@ function startQueue() {
 function showEpisodePanes() {
   const shown = [[review.at, taskOf(review.at)]];
   const peer = peerOf(review.at);
-  if (review.isComparing && peer !== undefined) shown.push([peer, `Episode ${indexOf(peer)}, its nearest sound peer`]);
-  showPanes(shown);
+  const target = review.isComparing ? targetOf(review.at) : undefined;
+  if (review.isComparing && !hasTarget && peer !== undefined) shown.push([peer, `Episode ${indexOf(peer)}, its nearest sound peer`]);
+  showPanes(shown, target);
 }
 
 function queueButton(at) {
@@ -79,7 +81,7 @@ function showReview() {
   $("keep").disabled = !canDecide(at);
   $("drop").disabled = !canDecide(at);
   $("undo").disabled = !undoSteps.length;
-  $("compare").disabled = peerOf(at) === undefined;
+  $("compare").disabled = (hasTarget ? targetOf(at) : peerOf(at)) === undefined;
   showQueue();
 }
 
@@ -155,6 +157,10 @@ function pressKey(event) {
 
 function startReview() {
   $("review-heading").textContent = flagged.length ? `${plural(flagged.length, "episode")} to review` : "Nothing is flagged";
+  if (hasTarget) {
+    $("review-heading").textContent = "Beside the target";
+    $("kind").append(make("option", { value: "nearest" }, "Best matches first"));
+  }
   if (flagged.length) $("kind").append(make("option", { value: "flagged" }, "All flagged"), ...kindOptions());
   $("kind").append(make("option", { value: "all" }, "Every episode, worst first"));
   $("kind").onchange = startQueue;

@@ -3,6 +3,7 @@
 // Shows all that depends on the budget and the decisions. The table keeps its rows, so that none jumps away.
 function showChoices() {
   showAnswer();
+  showSources();
   showCommand();
   showReview();
   showRows();
@@ -15,6 +16,7 @@ function showChoices() {
 function startPage() {
   document.querySelector("[data-described]").hidden = !isDescribed;
   loadChoices();
+  showTarget();
   startBudgetBar();
   startReview();
   startTable();

@@ -1,6 +1,7 @@
 // The table of episodes.
 
 // These were chosen by hand, for the layout.
+const MAX_EPISODES = 1e9; // Past any index, so that a source sorts before the next.
 const ROWS_PER_PAGE = 25;
 const TRACE_WIDTH = 110;
 const TRACE_HEIGHT = 40;
@@ -75,7 +76,7 @@ const hasStills = Object.values(data.pictured ?? {}).some((pictured) => pictured
 
 // A column can be sorted if it has a `key`. That is also what it shows, unless it has a `cell`.
 const COLUMNS = [
-  { name: "episode", key: indexOf, cell: episodeButton },
+  { name: "episode", key: (at) => sourceOf(at) * MAX_EPISODES + data.index[at], cell: episodeButton },
   { name: "rank", key: (at) => rankOf[at], cell: rankCell },
   { name: "footage", cell: footageCell, isAbsent: !hasStills },
   { name: "gripper and cuts", cell: gripperCell, isAbsent: !isDescribed },
@@ -98,13 +99,20 @@ const table = {
   isAscending: true,
 };
 
+// By its label, or by its source's name.
+function isCalled(at, words) {
+  return [indexOf(at), data.sourceNames[sourceOf(at)]].some((name) => name.toLowerCase() === words);
+}
+
 function fittingSearch(positions) {
   const words = $("search").value.trim().toLowerCase();
   if (!words) return positions;
   if (/^#?\d+$/.test(words)) {
     const index = Number(words.replace("#", ""));
-    return positions.filter((at) => indexOf(at) === index);
+    return positions.filter((at) => data.index[at] === index);
   }
+  const named = hasSeveralSources ? positions.filter((at) => isCalled(at, words)) : [];
+  if (named.length) return named;
   return positions.filter((at) => `${taskOf(at)}\n${reasonOf(at)}`.toLowerCase().includes(words));
 }
 

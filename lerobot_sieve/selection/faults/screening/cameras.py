@@ -11,6 +11,7 @@ import numpy as np
 from lerobot_sieve.selection.faults.screening.glances import Glances
 from lerobot_sieve.selection.faults.screening.moves import CLEAR_MOVE, Run, share_with_effect, worst_run
 from lerobot_sieve.selection.faults.verdict import Verdict
+from lerobot_sieve.support.arrays import evenly, members_of
 
 DEAD_CAMERA = "dead_camera"
 MAX_BLACK = 20  # Of 255.
@@ -21,6 +22,8 @@ MIN_STEPS = 2  # Unless the episode has fewer.
 MIN_BLURRED_STEPS = 3
 GOOD_EPISODE_QUANTILE = 0.8
 MAX_BLURRED_SHARE = 0.5  # Of the sharpness of a good episode's dullest stretch.
+MIN_SHARE_OF_SITTING = 0.5  # How far one source can lower that limit for itself. Set by hand.
+OF_A_SOURCE = 20  # Episodes, from which its own habits are learnt. Not tuned.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,16 +50,38 @@ class Sign:
     min_steps: int
 
 
-def camera_verdicts(camera: str, episodes: list[Watched], distinct: np.ndarray) -> dict[int, Verdict]:
-    """By position. `distinct` are the positions from which the camera's habits are learnt."""
-    models = [episodes[at] for at in distinct]
-    is_seen = _seen_channels(models)
-    blurred_below = MAX_BLURRED_SHARE * np.quantile([_dullest(watched) for watched in models], GOOD_EPISODE_QUANTILE)
+@dataclass(frozen=True, kw_only=True)
+class Habits:
+    """Of a camera that works."""
+
+    is_seen: np.ndarray  # (channels,): whether their moves show.
+    blurred_below: float
+
+    @staticmethod
+    def of(episodes: list[Watched]) -> "Habits":
+        good_sharpness = np.quantile([_dullest(watched) for watched in episodes], GOOD_EPISODE_QUANTILE)
+        return Habits(is_seen=_seen_channels(episodes), blurred_below=MAX_BLURRED_SHARE * good_sharpness)
+
+    def eased_for(self, own: "Habits") -> "Habits":
+        """A sitting with dim light or a plain background shows less. One that shows far less is out of focus."""
+        blurred_below = np.clip(own.blurred_below, MIN_SHARE_OF_SITTING * self.blurred_below, self.blurred_below)
+        return Habits(is_seen=self.is_seen & own.is_seen, blurred_below=blurred_below)
+
+
+def camera_verdicts(
+    camera: str, episodes: list[Watched], distinct: np.ndarray, sources: np.ndarray
+) -> dict[int, Verdict]:
+    """By position. `distinct` are the positions from which the camera's habits are learnt, and `sources` number all."""
+    usual = Habits.of([episodes[at] for at in distinct])
     verdicts = {}
-    for at, watched in enumerate(episodes):
-        verdict = _verdict(camera, watched, is_seen, blurred_below)
-        if verdict:
-            verdicts[at] = verdict
+    for members in members_of(sources):
+        habits = usual
+        if len(members) < len(episodes):
+            habits = usual.eased_for(Habits.of([episodes[at] for at in members[evenly(len(members), OF_A_SOURCE)]]))
+        for at in members.tolist():
+            verdict = _verdict(camera, episodes[at], habits.is_seen, habits.blurred_below)
+            if verdict:
+                verdicts[at] = verdict
     return verdicts
 
 

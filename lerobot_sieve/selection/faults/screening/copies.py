@@ -6,7 +6,6 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import colour_cameras
 from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
 from lerobot_sieve.dataset.reading.motion import Motion
-from lerobot_sieve.dataset.takes import Take
 from lerobot_sieve.selection.faults.screening.thumbnails import thumbnails
 from lerobot_sieve.selection.tasks import task_numbers
 from lerobot_sieve.selection.trimming.trim import Trimming
@@ -28,22 +27,23 @@ def originals_of(trimming: Trimming, motion: Motion, cache: Cache) -> np.ndarray
     groups = [members.tolist() for members in members_of(alike) if len(members) > 1]
     if not groups:
         return originals
-    looks = _looks(trimming.whole, [trimming.takes[at] for group in groups for at in group], cache)
+    takes = [trimming.takes[at] for group in groups for at in group]
+    rows_of = {take.episode.index: take.positions[evenly(take.length, COMPARED_FRAMES)] for take in takes}
+    looks = looks_of(trimming.whole, rows_of, cache)
     for group in groups:
         distinct: list[int] = []
         for at in group:
             look = looks[dataset.episodes[at].index]
             earlier = distinct[-MAX_COMPARED_ORIGINALS:]
-            same = (other for other in earlier if _look_the_same(look, looks[dataset.episodes[other].index]))
+            same = (other for other in earlier if look_the_same(look, looks[dataset.episodes[other].index]))
             originals[at] = next(same, at)
             if originals[at] == at:
                 distinct.append(at)
     return originals
 
 
-def _looks(whole: Dataset, takes: list[Take], cache: Cache) -> dict[int, list[np.ndarray]]:
-    """By index, the thumbnails of each camera. They are empty where the video is damaged."""
-    rows_of = {take.episode.index: take.positions[evenly(take.length, COMPARED_FRAMES)] for take in takes}
+def looks_of(whole: Dataset, rows_of: dict[int, np.ndarray], cache: Cache) -> dict[int, list[np.ndarray]]:
+    """By index, the thumbnails of these rows for each camera. They are empty where the video is damaged."""
     dataset = whole.only(rows_of)
     looks: dict[int, list[np.ndarray]] = {index: [] for index in rows_of}
     for camera in colour_cameras(dataset.features):
@@ -55,7 +55,7 @@ def _looks(whole: Dataset, takes: list[Take], cache: Cache) -> dict[int, list[np
     return looks
 
 
-def _look_the_same(one: list[np.ndarray], other: list[np.ndarray]) -> bool:
+def look_the_same(one: list[np.ndarray], other: list[np.ndarray]) -> bool:
     for ours, theirs in zip(one, other, strict=True):
         if not ours.size or ours.shape != theirs.shape or np.abs(ours.astype(int) - theirs).max() > MAX_DIFFERENCE:
             return False

@@ -14,6 +14,7 @@ import pyarrow as pa
 from lerobot_sieve.dataset.columns import nulls_as_nan, to_numpy
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import NUMERIC_DTYPES, words
+from lerobot_sieve.dataset.joining.parts import parts_of
 from lerobot_sieve.dataset.writing.scores import SCORE_FILE, scored_episodes
 from lerobot_sieve.selection.tasks import task_numbers
 from lerobot_sieve.support.arrays import members_of
@@ -36,6 +37,18 @@ class Label:
 
 def labelled_outcomes(dataset: Dataset) -> tuple[dict[int, str], set[int]]:
     """By position, the words for each failure; and the successes. `dataset` is untrimmed, as a label can come late."""
+    failures: dict[int, str] = {}
+    successes: set[int] = set()
+    first = 0
+    for part in parts_of(dataset):  # Each source has labels of its own, and may have filled in none.
+        own_failures, own_successes = _of_one_source(part.dataset)
+        failures |= {first + at: wording for at, wording in own_failures.items()}
+        successes |= {first + at for at in own_successes}
+        first += len(part.dataset.episodes)
+    return failures, successes
+
+
+def _of_one_source(dataset: Dataset) -> tuple[dict[int, str], set[int]]:
     failures: dict[int, str] = {}
     successes: set[int] = set()
     for label in (*_of_fields(dataset), *_of_columns(dataset), *_of_scores(dataset)):

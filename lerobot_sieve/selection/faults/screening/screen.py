@@ -20,6 +20,7 @@ from lerobot_sieve.selection.faults.screening.stillness import empty_take
 from lerobot_sieve.selection.faults.verdict import Verdict
 from lerobot_sieve.selection.joints.sample import Sample
 from lerobot_sieve.selection.joints.tolerances import Tolerances
+from lerobot_sieve.selection.tasks import source_numbers
 from lerobot_sieve.selection.trimming.trim import Trimming
 from lerobot_sieve.support.cache import Cache, digest
 
@@ -101,7 +102,8 @@ def _cached_verdicts(trimming: Trimming, signals: Signals, cache: Cache) -> dict
     """Those of the motion, and then those of each camera."""
     glances = [(camera, *(one.fingerprint for one in of_episodes)) for camera, of_episodes in signals.glances.items()]
     known = (signals.motion.fingerprint, signals.tolerances.sizes.tobytes(), signals.is_hand.tobytes(), glances)
-    key = digest(SCREENING_VERSION, *known, trimming.stretches, trimming.whole.fps)
+    sources = source_numbers(trimming.whole).tobytes()
+    key = digest(SCREENING_VERSION, *known, trimming.stretches, trimming.whole.fps, sources)
     if key not in cache:
         found = {MOTION: _motion_verdicts(signals, trimming.whole.fps)}
         found |= {camera: _camera_verdicts(camera, trimming, signals) for camera in signals.glances}
@@ -133,7 +135,7 @@ def _camera_verdicts(camera: str, trimming: Trimming, signals: Signals) -> Verdi
     ):
         glances = whole.within(take.stretches[0])
         watched.append(Watched(glances=glances, moves=_moves_of_robot(values, glances.rows, signals.tolerances)))
-    return camera_verdicts(camera, watched, Sample(motion).positions)
+    return camera_verdicts(camera, watched, Sample(motion).positions, source_numbers(trimming.whole))
 
 
 def _moves_of_robot(values: np.ndarray, rows: np.ndarray, tolerances: Tolerances) -> np.ndarray:

@@ -1,0 +1,4 @@
+"""Does `--like` find the part of a large pool that helps five demonstrations of one task?
+
+It uses the simulator, the experts and the policy of `benchmarks.closed_loop`.
+"""

@@ -1,0 +1,133 @@
+"""How far each of the sources' episodes is from each of the target's, in look, in motion and in instruction.
+
+In look and in motion, every segment of one episode finds the nearest of the other's. Their distance is the root mean
+square of those gaps over both episodes, in which a segment counts by its duration.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lerobot_sieve.encoders.frame_values import describe_frames
+from lerobot_sieve.encoders.sentences import embed_sentences
+from lerobot_sieve.selection.describing import Description
+from lerobot_sieve.selection.geometry import distances_between
+from lerobot_sieve.selection.joints.standardising import on_its_own_scale
+from lerobot_sieve.selection.like.target import Target
+from lerobot_sieve.selection.settings import SelectSettings
+from lerobot_sieve.selection.tasks import normalised
+from lerobot_sieve.support.arrays import members_of
+
+EPISODES_PER_BATCH = 1024  # Bounds the memory. Not tuned.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distances:
+    """In one respect. The target's episodes are those that are matched."""
+
+    to_target: np.ndarray  # (the sources' episodes, the target's)
+    within_target: np.ndarray  # (the target's episodes, the target's)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Segments:
+    """Of some episodes, end to end."""
+
+    vectors: np.ndarray  # (segments, width)
+    shares: np.ndarray  # (segments,): of its episode's duration.
+    starts: np.ndarray  # (episodes,)
+
+    @staticmethod
+    def of(features: Sequence[np.ndarray], description: Description, episodes: Sequence[int]) -> "_Segments":
+        shares = []
+        for at in episodes:
+            length = description.dataset.episodes[at].length
+            shares.append(np.diff([0, *description.movement.cuts[at], length]) / length)
+        return _Segments(
+            vectors=np.concatenate([features[at] for at in episodes], dtype=np.float32),
+            shares=np.concatenate(shares),
+            starts=np.cumsum([0, *map(len, shares[:-1])]),
+        )
+
+    @property
+    def means(self) -> np.ndarray:
+        """(episodes, width)"""
+        return np.add.reduceat(self.vectors * self.shares[:, None], self.starts)
+
+    def distances_to(self, other: "_Segments", shift: np.ndarray | float = 0) -> np.ndarray:
+        """(episodes, the other's episodes), once `shift` is taken off these vectors."""
+        squares = np.square(distances_between(self.vectors - shift, other.vectors))
+        nearest_of_theirs = np.minimum.reduceat(squares, other.starts, axis=1)
+        nearest_of_ours = np.minimum.reduceat(squares, self.starts, axis=0)
+        from_ours = np.add.reduceat(nearest_of_theirs * self.shares[:, None], self.starts, axis=0)
+        from_theirs = np.add.reduceat(nearest_of_ours * other.shares, other.starts, axis=1)
+        return np.sqrt((from_ours + from_theirs) / 2).astype(np.float32)
+
+
+def in_motion(sources: Description, target: Target) -> Distances | None:
+    if target.joints is None:
+        return None
+    motion = target.joints.together(sources.motion, target.description.motion)
+    values = motion.by_episode(on_its_own_scale(motion, sources.dataset))
+    count = len(sources.dataset.episodes)
+    features = describe_frames(values, [*sources.movement.cuts, *target.description.movement.cuts])
+    wanted = _Segments.of(features[count:], target.description, target.episodes.tolist())
+    batches = (_Segments.of(features, sources, batch) for batch in _batches(range(count)))
+    to_target = np.concatenate([batch.distances_to(wanted) for batch in batches])
+    return Distances(to_target=to_target, within_target=wanted.distances_to(wanted))
+
+
+def in_look(sources: Description, target: Target, motion: Distances | None, is_worthy: np.ndarray) -> Distances | None:
+    """A source may be filmed in another scene. So it is also tried with that difference taken out, if that is nearer.
+
+    Args:
+        sources: They may have been described by no camera, as may the target.
+        target: Likewise.
+        motion: It tells which episodes would look alike in one scene.
+        is_worthy: (the sources' episodes,): those to learn a source's scene from.
+    """
+    own = target.description
+    if "motion" in sources.described_by or "motion" in own.described_by:
+        return None
+    if sources.features[0].shape[1] != own.features[0].shape[1]:
+        return None
+    wanted = _Segments.of(own.features, own, target.episodes.tolist())
+    to_target = np.empty((len(is_worthy), len(target.episodes)), np.float32)
+    for members in members_of(sources.source_numbers):
+        shift = _scene_shift(sources, members[is_worthy[members]], wanted, motion)
+        for batch in _batches(members.tolist()):
+            segments = _Segments.of(sources.features, sources, batch)
+            to_target[batch] = np.minimum(segments.distances_to(wanted), segments.distances_to(wanted, shift))
+    return Distances(to_target=to_target, within_target=wanted.distances_to(wanted))
+
+
+def in_instruction(sources: Description, target: Target, settings: SelectSettings) -> np.ndarray:
+    """(the sources' episodes, the target's): one less the cosine, or NaN where either has no instruction."""
+    ours = [normalised(episode.task) for episode in sources.dataset.episodes]
+    theirs = [normalised(target.description.dataset.episodes[at].task) for at in target.episodes]
+    if len(set(ours)) == 1:  # One label for all tells none from another, so no model is loaded.
+        return np.zeros((len(ours), len(theirs)), np.float32)
+    texts, numbers = np.unique([*ours, *theirs], return_inverse=True)
+    vectors = embed_sentences(texts.tolist(), settings.cache_dir, settings.device)
+    vectors[~vectors.any(axis=1)] = np.nan
+    return (1 - vectors @ vectors[numbers[len(ours) :]].T)[numbers[: len(ours)]]
+
+
+def _scene_shift(
+    sources: Description, members: np.ndarray, wanted: _Segments, motion: Distances | None
+) -> np.ndarray | float:
+    """How one source's episodes differ in look from the target's that they move most like."""
+    if motion is None or not len(members):
+        return 0
+    distances = motion.to_target[members]
+    is_close = distances.min(axis=0) <= np.median(distances.min(axis=0))
+    counterparts = members[distances.argmin(axis=0)][is_close]
+    examples = _Segments.of(sources.features, sources, counterparts.tolist())
+    return (examples.means - wanted.means[is_close]).mean(axis=0).astype(np.float32)
+
+
+def _batches(episodes: Sequence[int]) -> list[Sequence[int]]:
+    bounds = [*range(0, len(episodes), EPISODES_PER_BATCH), len(episodes)]
+    return [episodes[start:end] for start, end in pairwise(bounds)]
