@@ -164,6 +164,8 @@ def test_select_passes_on_every_setting(v2, monkeypatch, budget):
         "skip_broken": True,
         "encoder": EncoderSettings(image_size=64),
         "paper": PaperSettings(pick="random"),
+        "rename_map": {"old": "new"},
+        "same_units": True,
         "device": "cpu",
         "cache_dir": Path("cache"),
         "engine": "ray",

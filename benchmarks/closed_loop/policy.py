@@ -64,12 +64,13 @@ def train(pool: Pool, episodes: list[int], steps: int, seed: int) -> Policy:
 
 
 def success_by_task(pool: Pool, policy: Policy, seed: int) -> dict[str, float]:
+    return {task: success_on(task, pool, policy, seed) for task in pool.tasks}
+
+
+def success_on(task: str, pool: Pool, policy: Policy, seed: int) -> float:
     """Starts are uniform, and the same for every training set under one seed."""
-    rates = {}
-    for task in pool.tasks:
-        starts = [pool.rng("rollout", task, seed, rollout) for rollout in range(ROLLOUTS_PER_TASK)]
-        rates[task] = float(np.mean([_succeeds(policy, task, pool.tasks, start) for start in starts]))
-    return rates
+    starts = [pool.rng("rollout", task, seed, rollout) for rollout in range(ROLLOUTS_PER_TASK)]
+    return float(np.mean([_succeeds(policy, task, pool.tasks, start) for start in starts]))
 
 
 @torch.inference_mode()

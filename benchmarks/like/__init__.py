@@ -2,3 +2,5 @@
 
 It uses the simulator, the experts and the policy of `benchmarks.closed_loop`.
 """
+
+import benchmarks.closed_loop  # noqa: F401  It prepares the process for MuJoCo.

@@ -167,7 +167,7 @@ def select_from(
     refuse_unused_entries(datasets if target is None else [*datasets, target], settings.rename_map)
     source = joined(datasets, settings.rename_map)
     ranker = ranker_for(settings)
-    eligible = _as_one(eligible_episodes(source, settings), settings)
+    eligible = eligible_episodes(source, settings)
     search = None
     if target is not None:
         from lerobot_sieve.selection.like.search import Search
@@ -175,6 +175,7 @@ def select_from(
         _check_source(target, settings)
         search = Search(target, settings, encoder, embeddings)
         eligible = eligible.without_held_out()
+    eligible = _as_one(eligible, settings)
 
     # Inspect the files. A baseline can go by the list of episodes, and the others need each segment described.
     description = None

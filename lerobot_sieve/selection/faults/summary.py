@@ -11,6 +11,8 @@ from lerobot_sieve.selection.geometry import pairwise_distances
 from lerobot_sieve.selection.paths import Paths, speeds_of
 
 STILL_SHARE_OF_SPEED = 0.25  # A frame is still below this share of the episode's speed when it moves. Set by hand.
+# A brief move of a joint that is seldom used is very fast for that joint, and would make all else look still.
+MAX_TIMES_USUAL_SPEED = 1.5  # Set by hand.
 MIN_FRAMES = 4  # A shorter episode neither hesitates nor shakes.
 
 
@@ -51,11 +53,14 @@ def summarise(movement: Movement, paths: Paths, end_looks: np.ndarray, episodes:
     longest_stillness = np.zeros((count, 2), int)
     shaking = np.zeros(count)
     roughest_frames = np.zeros(count, int)
+    speeds = [speeds_of(movement.positions[movement.frames_of(episode)]) for episode in episodes]
+    working_speeds = np.array([_working_speed(of_episode) for of_episode in speeds])
+    still_below = STILL_SHARE_OF_SPEED * working_speeds.clip(max=MAX_TIMES_USUAL_SPEED * np.median(working_speeds))
     for at, episode in enumerate(episodes):
         frames = movement.frames_of(episode)
         if frames.stop - frames.start < MIN_FRAMES:
             continue
-        stillness[at], longest_stillness[at] = _stillness(speeds_of(movement.positions[frames]))
+        stillness[at], longest_stillness[at] = _stillness(speeds[at], still_below[at])
         roughness = np.abs(np.diff(movement.commands[frames], 2, axis=0)).sum(axis=1)
         shaking[at] = roughness.mean()
         roughest_frames[at] = roughness.argmax()
@@ -74,9 +79,12 @@ def summarise(movement: Movement, paths: Paths, end_looks: np.ndarray, episodes:
     )
 
 
-def _stillness(speeds: np.ndarray) -> tuple[float, tuple[int, int]]:
-    # Each frame is weighted by its own speed, so that a long wait does not lower the threshold.
-    threshold = STILL_SHARE_OF_SPEED * np.square(speeds).sum() / max(speeds.sum(), 1e-12)
+def _working_speed(speeds: np.ndarray) -> float:
+    """Each frame is weighted by its own speed, so that a long wait does not lower it."""
+    return float(np.square(speeds).sum() / max(speeds.sum(), 1e-12))
+
+
+def _stillness(speeds: np.ndarray, threshold: float) -> tuple[float, tuple[int, int]]:
     moving = np.flatnonzero(speeds >= threshold)
     is_still = speeds[moving[0] : moving[-1] + 1] < threshold
     longest, _ = worst_run(is_still, is_still)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from lerobot_sieve.encoders.frame_values import describe_frames
 from lerobot_sieve.encoders.sentences import embed_sentences
@@ -16,11 +17,14 @@ from lerobot_sieve.selection.describing import Description
 from lerobot_sieve.selection.geometry import distances_between
 from lerobot_sieve.selection.joints.standardising import on_its_own_scale
 from lerobot_sieve.selection.like.target import Target
+from lerobot_sieve.selection.ranking.segments import episodes_holding
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.tasks import normalised
 from lerobot_sieve.support.arrays import members_of
 
+LOOK_WIDTH = 16  # Of 4, 8, 16 and 64 components, this told six simulated tasks apart best.
 EPISODES_PER_BATCH = 1024  # Bounds the memory. Not tuned.
+FITTED_SEGMENTS = 3000  # Bounds the time. Not tuned.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,14 +97,21 @@ def in_look(sources: Description, target: Target, motion: Distances | None, is_w
         return None
     if sources.features[0].shape[1] != own.features[0].shape[1]:
         return None
-    wanted = _Segments.of(own.features, own, target.episodes.tolist())
+    features, own_features = _in_main_components(sources, own)
+    wanted = _Segments.of(own_features, own, target.episodes.tolist())
     to_target = np.empty((len(is_worthy), len(target.episodes)), np.float32)
     for members in members_of(sources.source_numbers):
-        shift = _scene_shift(sources, members[is_worthy[members]], wanted, motion)
+        models = members[is_worthy[members]]
+        shift = np.zeros(1, np.float32)
+        if motion is not None and len(models):
+            ours, theirs = _moving_alike(motion.to_target[models])
+            examples = _Segments.of(features, sources, models[ours].tolist())
+            shift = (examples.means - wanted.means[theirs]).mean(axis=0, dtype=np.float32)
         for batch in _batches(members.tolist()):
-            segments = _Segments.of(sources.features, sources, batch)
+            segments = _Segments.of(features, sources, batch)
             to_target[batch] = np.minimum(segments.distances_to(wanted), segments.distances_to(wanted, shift))
-    return Distances(to_target=to_target, within_target=wanted.distances_to(wanted))
+    # Distances between looks crowd together: another task is often only half as far again. Squares set them apart.
+    return Distances(to_target=np.square(to_target), within_target=np.square(wanted.distances_to(wanted)))
 
 
 def in_instruction(sources: Description, target: Target, settings: SelectSettings) -> np.ndarray:
@@ -115,17 +126,22 @@ def in_instruction(sources: Description, target: Target, settings: SelectSetting
     return (1 - vectors @ vectors[numbers[len(ours) :]].T)[numbers[: len(ours)]]
 
 
-def _scene_shift(
-    sources: Description, members: np.ndarray, wanted: _Segments, motion: Distances | None
-) -> np.ndarray | float:
-    """How one source's episodes differ in look from the target's that they move most like."""
-    if motion is None or not len(members):
-        return 0
-    distances = motion.to_target[members]
-    is_close = distances.min(axis=0) <= np.median(distances.min(axis=0))
-    counterparts = members[distances.argmin(axis=0)][is_close]
-    examples = _Segments.of(sources.features, sources, counterparts.tolist())
-    return (examples.means - wanted.means[is_close]).mean(axis=0).astype(np.float32)
+def _in_main_components(sources: Description, target: Description) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The features of each one's episodes. In all their width, most of any distance is noise."""
+    everyone = np.arange(len(sources.features))
+    fitted = episodes_holding(FITTED_SEGMENTS, sources.movement.segment_starts, everyone)
+    sample = np.concatenate([*(sources.features[at] for at in fitted), *target.features], dtype=np.float32)
+    centre = sample.mean(axis=0)
+    _, _, components = randomized_svd(sample - centre, min(LOOK_WIDTH, *sample.shape), random_state=0)
+    ours = [(vectors - centre) @ components.T for vectors in sources.features]
+    return ours, [(vectors - centre) @ components.T for vectors in target.features]
+
+
+def _moving_alike(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs, as rows and columns: the nearer half of the target's episodes, each with its nearest."""
+    least = distances.min(axis=0)
+    columns = np.flatnonzero(least <= np.median(least))
+    return distances.argmin(axis=0)[columns], columns
 
 
 def _batches(episodes: Sequence[int]) -> list[Sequence[int]]:

@@ -18,6 +18,9 @@ MIN_SHARE_OF_USUAL_RANGE = 0.4
 MIN_TOLERANCES = 5
 TIMES_WIDE_RANGE_IF_SELDOM_USED = 20
 MIN_USED_SHARE_OF_WIDE_RANGE = 0.2  # In the median episode.
+# The root of a value's summed squared steps, over its range. In the real samples it is 0.14 to 0.40 for the arm's
+# working joints, and 0.49 or more for those that nobody uses.
+MIN_ROUGHNESS_OF_TREMOR = 0.45
 TIMES_STEPS_AROUND = 5
 BRISK_QUANTILE = 0.8  # Of the steps in the episode. If many are as large, it is shaking.
 TIMES_BRISK_STEP = 4
@@ -41,7 +44,7 @@ class JumpCheck:
         is_orientation = np.array([_is_orientation(channel) for channel in channels], bool)
         self._turns = full_turns(sample)
         can_wrap = ~is_hand & ~is_orientation & (self._turns == 0)
-        travels = np.array([_range_without_leaps(episode) for episode in sample.episodes])
+        travels = np.array([np.ptp(_steps_but_leaps(episode).cumsum(axis=0), axis=0) for episode in sample.episodes])
         whole_scales = MIN_WRAPPED_SHARE * np.ptp(tamed(sample.frames), axis=0)
         least_wraps = np.minimum(whole_scales, TIMES_WIDEST_RANGE * travels.max(axis=0))
         self._least_wraps = np.where(can_wrap, least_wraps, np.inf)
@@ -98,15 +101,23 @@ def _is_orientation(channel: Channel) -> bool:
 def _least_leaps(sample: Sample, travels: np.ndarray, tolerances: Tolerances, is_hand: np.ndarray) -> np.ndarray:
     """A joint that is seldom used has no range to go by, and a hand can cover its own in a frame."""
     usual, wide = np.quantile(travels, [0.5, WIDE_RANGE_QUANTILE], axis=0, method="lower")
-    is_seldom_used = usual < MIN_USED_SHARE_OF_WIDE_RANGE * wide
+    is_seldom_used = (usual < MIN_USED_SHARE_OF_WIDE_RANGE * wide) | (_only_trembles(sample, travels) & ~is_hand)
     least = np.where(is_seldom_used, TIMES_WIDE_RANGE_IF_SELDOM_USED * wide, MIN_SHARE_OF_USUAL_RANGE * usual)
     least = np.where(is_hand, np.maximum(least, TIMES_WIDEST_RANGE * sample.usual_ranges), least)
     noise = np.minimum(tolerances.sizes, usual)  # Wraps in many episodes inflate the tolerance.
     return np.where(wide > 0, np.maximum(least, MIN_TOLERANCES * noise), np.inf)
 
 
-def _range_without_leaps(episode: np.ndarray) -> np.ndarray:
+def _only_trembles(sample: Sample, travels: np.ndarray) -> np.ndarray:
+    """(channels,). If no episode uses a joint, its range is that of its noise, beside which any twitch is a leap."""
+    step_sizes = np.array([np.linalg.norm(_steps_but_leaps(episode), axis=0) for episode in sample.episodes])
+    is_rough = np.mean(step_sizes >= MIN_ROUGHNESS_OF_TREMOR * travels, axis=0) > 0.5
+    is_driven = sample.follows.any(axis=0) | sample.follows.any(axis=1)
+    return is_rough & ~is_driven
+
+
+def _steps_but_leaps(episode: np.ndarray) -> np.ndarray:
     """So that faults which most episodes share cannot hide themselves."""
     steps = np.diff(episode, axis=0, prepend=episode[:1])
     is_leap = np.abs(steps) > np.ptp(episode, axis=0) / 2
-    return np.ptp(np.cumsum(np.where(is_leap, 0, steps), axis=0), axis=0)
+    return np.where(is_leap, 0, steps)

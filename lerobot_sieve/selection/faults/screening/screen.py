@@ -24,7 +24,7 @@ from lerobot_sieve.selection.tasks import source_numbers
 from lerobot_sieve.selection.trimming.trim import Trimming
 from lerobot_sieve.support.cache import Cache, digest
 
-SCREENING_VERSION = 1  # Raise it whenever the same motion and glances could get other verdicts.
+SCREENING_VERSION = 2  # Raise it whenever the same motion and glances could get other verdicts.
 MOTION = ""  # In place of a camera's name.
 
 Verdicts = dict[int, Verdict]  # By position.
