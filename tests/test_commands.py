@@ -28,12 +28,14 @@ def parsed(*flags):
 
 
 @pytest.mark.parametrize("text", ["0123456", "1.10", "2026-01-02", "no", "include", "a: b", "[x]", "1e3"])
-def test_revisions_and_paths_arrive_as_typed(text, tmp_path):
+def test_revisions_and_paths_arrive_as_typed(text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(text).mkdir()  # Brackets make a list, unless a folder is called so.
     (tmp_path / "config.yaml").write_text(
         f"revision: '{text}'\nrepo_id: a/b" if " " in text or "[" in text else f"revision: {text}\nrepo_id: a/b"
     )
     flags = parsed(f"--root={text}", f"--config_path={tmp_path}/config.yaml")
-    assert (flags.root, flags.revision, parsed("--root=x", "--revision", text).revision) == (Path(text), text, text)
+    assert (flags.root, flags.revision, parsed("--root=x", "--revision", text).revision) == ([Path(text)], text, text)
 
 
 def test_flags_override_a_config_file(tmp_path):
@@ -94,7 +96,8 @@ def test_any_text_can_be_shown_in_any_terminal(v3, monkeypatch, encoding):
 
 def test_a_printed_command_parses_back():
     values = {
-        "root": Path("my $(data); it's"),
+        "root": [Path("my $(data); it's"), Path("a, [b]")],
+        "new_root": Path("my $(data); it's"),
         "gripper": ["a, b", "action:1-2"],
         "episodes": [1, 2],
         "skip_broken": True,

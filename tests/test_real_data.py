@@ -88,3 +88,19 @@ def test_the_g1_mines_egodex_and_mixes_with_it(real_data, tmp_path):
     row = painted.all_rows(mix)[-9]
     state = RobotAdapter(mix).policy_state(row["sieve.robot_state"])
     np.testing.assert_allclose(state, row["observation.state"] + row["sieve.robot_state"], atol=1e-4)
+
+
+def test_a_few_real_episodes_are_seldom_called_faulty(real_data):
+    """In a short sitting some joint is never used, and its twitches then span all of its range."""
+    known_faults = {"cr5-banana-v21": {24, 50, 79}, "piper-grape-v30-novideo": {17}}
+    wrongly_dropped = []
+    judged = 0
+    for (name, faulty), count, size in zip(known_faults.items(), (81, 55), (5, 12), strict=True):
+        for first in range(0, count - size + 1, size):
+            sitting = range(first, first + size)
+            rows = lerobot_sieve.select(real_data / name, episodes=sitting, camera="none").table.to_pylist()
+            sound = [rows[index] for index in sitting if index not in faulty]
+            wrongly_dropped += [row["fault"] for row in sound if row["verdict"] == "fault"]
+            judged += len(sound)
+    assert len(wrongly_dropped) <= 0.03 * judged
+    assert not {"spike", "hesitation"} & set(wrongly_dropped)

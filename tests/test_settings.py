@@ -134,7 +134,7 @@ def alternatives(annotation):
 @pytest.mark.parametrize(
     ("function", "kind", "others"),
     [
-        (lerobot_sieve.select, SelectSettings, {"source", "embeddings", "revision", "episode_column", "fps"}),
+        (lerobot_sieve.select, SelectSettings, {"source", "like", "embeddings", "revision", "episode_column", "fps"}),
         (lerobot_sieve.Selection.with_budget, Budget, {"self"}),
     ],
 )

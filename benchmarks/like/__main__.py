@@ -1,37 +1,19 @@
 """Record the pool, run every trial and print the table. Run it again to resume."""
 
 import argparse
-import json
 import os
-import zlib
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.closed_loop.__main__ import FIRST_SEED
-from benchmarks.closed_loop.policy import STEPS, success_on, train
 from benchmarks.closed_loop.summary import estimate
 
 from .pool import TASKS, SharedLabelPool, record
-from .training_sets import WHOLE_POOL, additions
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    pool: SharedLabelPool
-    task: str
-    training_set: str
-    added: list[int]  # To the target's episodes.
-    seed: int
-
-    @property
-    def relevant_count(self) -> int:
-        labels = self.pool.labels()
-        return sum(labels[episode].task == self.task for episode in self.added)
+from .training_sets import additions
+from .trials import Trial, run_trial
 
 
 def parse_flags() -> argparse.Namespace:
@@ -40,23 +22,6 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     return parser.parse_args()
-
-
-def run_trial(trial: Trial) -> float:
-    """It is stored by the episodes, so a rerun pays only for training sets that have changed."""
-    episodes = sorted(trial.pool.target_episodes(trial.task) + trial.added)
-    checksum = zlib.crc32(repr(episodes).encode())
-    file = trial.pool.folder / "outcomes" / f"{trial.task}-{trial.seed}-{checksum:08x}.json"
-    if not file.exists():
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)
-        steps = 2 * STEPS if trial.training_set == WHOLE_POOL else STEPS
-        policy = train(trial.pool, episodes, steps, trial.seed)
-        file.parent.mkdir(exist_ok=True)
-        partial = file.with_suffix(f".{os.getpid()}.partial")
-        partial.write_text(json.dumps(success_on(trial.task, trial.pool, policy, trial.seed)))
-        partial.replace(file)
-    return json.loads(file.read_text())
 
 
 def table(outcomes: list[tuple[Trial, float]], seeds: range) -> str:

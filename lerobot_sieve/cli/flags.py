@@ -7,9 +7,9 @@ draccus's own parser reads every value as YAML, which turns the revision 0123456
 import argparse
 from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, get_origin
+from typing import Any, NoReturn, TypeVar
 
-from lerobot_sieve.support.conversion import converted, is_optional, required_type
+from lerobot_sieve.support.conversion import Names, converted, is_list_type, is_optional, required_type
 from lerobot_sieve.support.errors import SieveError, unknown_name
 from lerobot_sieve.support.settings import Settings
 
@@ -80,9 +80,9 @@ def _add_flag(parser: Parser, name: str, spec: Field) -> None:
         flag.metavar = "true|false"
         flag.nargs = "?"  # Alone, the flag means true.
         flag.const = "true"
-    elif get_origin(kind) is list:
+    elif is_list_type(kind):
         flag.metavar = "[..]"
-    elif get_origin(kind) is dict:
+    elif kind == Names:
         flag.metavar = "{..}"
     elif spec.metadata["choices"]:
         flag.metavar = "|".join(spec.metadata["choices"])
@@ -114,7 +114,7 @@ def _one_value(flag: str, given: list[object], kind: Any) -> Any:
     for text, value in zip(given[1:], values[1:], strict=True):
         if value != values[0]:
             remedy = "Give it once."
-            if get_origin(required_type(kind)) is list:
+            if is_list_type(kind):
                 remedy = "Give it once, with one list of all its values."
             raise SieveError(f"{flag} is given twice, as {given[0]!r} and as {text!r}. {remedy}")
     return values[0]

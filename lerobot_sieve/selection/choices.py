@@ -6,6 +6,7 @@ as in monday:3 and monday:10-19, and the name alone stands for all that source's
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -45,7 +46,7 @@ class _Finder:
         self._parts = {part.name: part for part in parts_of(source)}
         self._present = {name: sorted(one.index for one in part.dataset.episodes) for name, part in self._parts.items()}
 
-    def indices(self, flag: str, entries: list[Label] | None) -> set[int]:
+    def indices(self, flag: str, entries: Sequence[Label] | None) -> set[int]:
         found: set[int] = set()
         for entry in entries or ():
             part, numbers = self._split(flag, str(entry))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,7 +25,7 @@ from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.summary import summary_lines, task_counts
 from lerobot_sieve.selection.table import selection_table
 from lerobot_sieve.support.atomic import check_apart, first_free, staged
-from lerobot_sieve.support.conversion import AUTO, Auto
+from lerobot_sieve.support.conversion import AUTO, Auto, in_order
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords, unknown_name
 
 if TYPE_CHECKING:
@@ -155,9 +155,7 @@ class Selection(Decision):
             SieveError: An episode is in both lists or not in the source, a pinned one was not ranked, or none is left.
         """
         ranked = {episode.index for episode in self.ranked.episodes}
-        settings = replace(
-            self.settings, include_episodes=cast(list, include_episodes), exclude_episodes=cast(list, exclude_episodes)
-        )
+        settings = replace(self.settings, include_episodes=include_episodes, exclude_episodes=exclude_episodes)
         choices = choices_in(self.source, settings)
         unranked = sorted(choices.pinned - ranked - self.splits.keys())
         if unranked:
@@ -259,7 +257,7 @@ class Selection(Decision):
 def _ranking_the_same(settings: SelectSettings, selection: Selection) -> SelectSettings:
     """So that the recipe stays true: an old pin brought its episode in, and an old exclusion let a broken one pass."""
     broken = selection.source.labels(sorted(selection.choices.excluded & selection.ranked.broken.keys()))
-    excluded = list(dict.fromkeys([*(settings.exclude_episodes or ()), *broken])) or None
+    excluded = in_order({*(settings.exclude_episodes or ()), *broken}) or None
     return replace(settings, episodes=selection.settings.episodes_with_pins, exclude_episodes=excluded)
 
 

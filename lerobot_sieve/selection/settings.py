@@ -1,9 +1,10 @@
 """The settings of `select`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lerobot_sieve.encoders.settings import EncoderSettings
-from lerobot_sieve.support.conversion import AUTO, Auto, Names, NumberOrName
+from lerobot_sieve.support.conversion import AUTO, Auto, Names, NumberOrName, in_order
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import Running, Settings, setting
 
@@ -56,11 +57,13 @@ class SelectSettings(Running, Budget):
     method: str = setting("sieve", "How to rank the episodes.", ("sieve", "paper", "random", "shortest"))
     trim: bool | None = setting(None, "Take the waiting off the ends of episodes. Unset, only with --method=sieve.")
     seed: int = setting(0, "Seed of every random choice.", within=(0, 2**32 - 1))
-    episodes: list[NumberOrName] | None = setting(
+    episodes: Sequence[NumberOrName] | None = setting(
         None, "Choose only among these, such as [3,10-19] or [monday:3,tuesday]. Unset, all."
     )
-    exclude_episodes: list[NumberOrName] | None = setting(None, "Never keep these. The next best take their places.")
-    include_episodes: list[NumberOrName] | None = setting(None, "Always keep these. They count toward the budget.")
+    exclude_episodes: Sequence[NumberOrName] | None = setting(
+        None, "Never keep these. The next best take their places."
+    )
+    include_episodes: Sequence[NumberOrName] | None = setting(None, "Always keep these. They count toward the budget.")
     rename_map: Names | None = setting(None, 'New keys for cameras or columns, as {"OLD_KEY": "NEW_KEY"}.')
     same_units: bool = setting(False, "Take the sources to have the same units, even if their values suggest not.")
     camera: str | None = setting(None, "Camera to describe segments by, or none. Unset, one that overlooks the scene.")
@@ -98,4 +101,4 @@ class SelectSettings(Running, Budget):
         """The entries that choose among the same episodes without the pins, since a pin brings its episode in."""
         if self.episodes is None:
             return None
-        return list(dict.fromkeys([*self.episodes, *(self.include_episodes or ())]))
+        return in_order({*self.episodes, *(self.include_episodes or ())})

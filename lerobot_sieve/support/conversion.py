@@ -6,7 +6,7 @@ NumPy, torch, pandas and Arrow are recognised by their methods and names, so tha
 import os
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from numbers import Real
 from pathlib import Path
 from typing import Any, Final, Literal, get_args, get_origin
@@ -17,7 +17,7 @@ from lerobot_sieve.support.text import one_line
 AUTO: Final = "auto"
 Auto = Literal["auto"]
 NumberOrName = int | str
-Names = dict[str, str]
+Names = Mapping[str, str]
 
 # How an error describes each type, and its example of a list of them.
 WANTED: dict[object, str] = {
@@ -52,6 +52,10 @@ def required_type(kind: Any) -> Any:
     return kind
 
 
+def is_list_type(kind: Any) -> bool:
+    return get_origin(required_type(kind)) in (list, Sequence)
+
+
 def converted(value: object, kind: Any, flag: str) -> object:
     """`value` as a plain bool, int, float, str or Path, or as a list of them.
 
@@ -66,13 +70,18 @@ def converted(value: object, kind: Any, flag: str) -> object:
     if takes_auto and isinstance(value, str) and value.lower() == AUTO:
         return AUTO
     kind = required_type(kind)
-    if get_origin(kind) is list:
+    if is_list_type(kind):
         return _to_list(value, get_args(kind)[0], flag)
     try:
         return CONVERTERS[kind](_plain(value))
     except CANNOT_CONVERT as error:
         wanted = f"{WANTED[kind]} or {AUTO}" if takes_auto else WANTED[kind]
         raise SieveError(f"{flag} takes {wanted}, not {_shown(value)}.") from error
+
+
+def in_order(items: Iterable[Any]) -> list[Any]:
+    """Numbers, and then names."""
+    return sorted(items, key=lambda item: (isinstance(item, str), item))
 
 
 def _to_list(value: object, kind: type, flag: str) -> list[object]:
@@ -94,8 +103,7 @@ def _items(value: object, kind: type) -> list[object]:
             return [value]  # A path may hold commas and brackets.
         return _split(value)
     if isinstance(value, Set):
-        # The recipe must not depend on the order of hashes.
-        return sorted(map(_plain, value), key=lambda item: (isinstance(item, str), item))
+        return in_order(map(_plain, value))  # The recipe must not depend on the order of hashes.
     if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
         return list(value)
     return [value]

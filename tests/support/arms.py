@@ -49,7 +49,7 @@ def stops_of(start, style, grasps):
     return [*stops, (end, OPEN)]
 
 
-def select(episodes, tasks, /, **settings):
+def as_dataset(episodes, tasks):
     rows = np.float32(np.concatenate(episodes))
     indices = np.repeat(np.arange(len(episodes)), [len(frames) for frames in episodes])
     columns = {
@@ -59,4 +59,8 @@ def select(episodes, tasks, /, **settings):
         "action": rows[:, :JOINTS] + 0.001,
         "action.gripper": rows[:, JOINTS],
     }
-    return lerobot_sieve.select(datasets.Dataset.from_dict(columns), fps=10, **settings)
+    return datasets.Dataset.from_dict(columns)
+
+
+def select(episodes, tasks, /, **settings):
+    return lerobot_sieve.select(as_dataset(episodes, tasks), fps=10, **settings)

@@ -24,7 +24,7 @@ REPO_ROUTE = re.compile(
     r"(?:/api)?(?:/datasets)?/(?P<repo_id>[^/]+/[^/]+?)(?:\.git)?"
     r"(?:/(?P<action>[^/]+)(?:/(?P<revision>[^/]+))?(?:/(?P<rest>.+))?)?"
 )
-LICENCES = {"mit", "apache-2.0", "cc-by-4.0", "cc0-1.0", "other"}
+LICENCES = {"mit", "apache-2.0", "cc-by-4.0", "cc-by-nc-sa-4.0", "cc0-1.0", "other"}
 MAX_LARGE_FILES_PER_COMMIT = 25_000
 MAX_FOLDER_ENTRIES = 10_000
 

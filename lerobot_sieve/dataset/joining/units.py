@@ -1,7 +1,8 @@
 """Tell from their values whether two sources give the same joints in different units. No metadata says.
 
 A value that is many times larger in one source may only be a joint that the other did not use. So a value counts only
-if it works in both: it covers many of its own finest steps, or it is a switch.
+if it works in both: it covers many of its own finest steps, or it is a switch. To count alone it must also be a habit,
+which most episodes move as much.
 """
 
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ from lerobot_sieve.dataset.reading.motion import Motion
 
 # These were set by hand. The closest units in use are degrees and a servo's ticks, which are 11 times apart.
 MIN_RATIO = 12  # Between the sizes of one value.
-MIN_RATIO_OF_MOST = 5  # Between the sizes of most of a column's values, and between the spreads of any.
+MIN_RATIO_OF_MOST = 4  # Between the sizes of most of a column's values, and between their spreads.
+MAX_DISAGREEMENT = 3  # Between the ratio of one value's sizes and that of its spreads.
 MIN_STEPS_AT_WORK = 20
+MIN_EPISODES_FOR_HABIT = 3  # Unless it is a switch.
+MIN_HABIT_SHARE = 0.4  # Of its spread, covered in the median episode.
 OUTER_QUANTILES = (0.01, 0.99)
 FINE_STEP_QUANTILE = 0.1
 MAX_SWITCH_LEVELS = 3
@@ -35,12 +39,14 @@ class Scale:
     sizes: np.ndarray  # How far from zero each value gets.
     spreads: np.ndarray
     is_at_work: np.ndarray
+    is_habit: np.ndarray
     ticks: np.ndarray  # The step that all of a state's values are multiples of, or zero.
 
     def shows_no_more_than(self, other: "Scale") -> bool:
         """Whether all that can be checked against this one can be checked against the other."""
         tells_more_of_ticks = self.counts_in_degrees is not None and other.counts_in_degrees is None
-        return not tells_more_of_ticks and not (self.is_at_work & ~other.is_at_work).any()
+        uses_more = (self.is_at_work & ~other.is_at_work) | (self.is_habit & ~other.is_habit)
+        return not tells_more_of_ticks and not uses_more.any()
 
     @property
     def counts_in_degrees(self) -> bool | None:
@@ -53,23 +59,20 @@ class Scale:
 
 
 def scale_of(motion: Motion) -> Scale:
-    sizes = []
-    spreads = []
-    is_at_work = []
-    ticks = []
-    for trace, is_action in zip(motion.values.T, motion.is_action, strict=True):
-        low, high = np.quantile(trace, OUTER_QUANTILES)
-        levels = np.unique(trace)
-        sizes.append(max(abs(low), abs(high)))
-        spreads.append(high - low)
-        is_at_work.append(high > low and _is_at_work(trace, levels, high - low))
-        ticks.append(0 if is_action else _tick(levels))
+    low, high = np.quantile(motion.values, OUTER_QUANTILES, axis=0)
+    spreads = high - low
+    levels = [np.unique(trace) for trace in motion.values.T]
+    is_switch = np.array([len(own) <= MAX_SWITCH_LEVELS and not (own % 1).any() for own in levels])
+    fine_steps = np.array([_fine_step(trace) for trace in motion.values.T])
+    ranges = [np.ptp(episode, axis=0) for episode in motion.by_episode(motion.values)]
+    is_usual = (np.median(ranges, axis=0) >= MIN_HABIT_SHARE * spreads) & (len(ranges) >= MIN_EPISODES_FOR_HABIT)
     return Scale(
         columns=np.array([channel.column for channel in motion.channels]),
-        sizes=np.array(sizes),
-        spreads=np.array(spreads),
-        is_at_work=np.array(is_at_work, bool),
-        ticks=np.array(ticks),
+        sizes=np.maximum(np.abs(low), np.abs(high)),
+        spreads=spreads,
+        is_at_work=(spreads > 0) & (is_switch | (spreads > MIN_STEPS_AT_WORK * fine_steps)),
+        is_habit=is_switch | is_usual,
+        ticks=np.where(motion.is_action, 0, [_tick(own) for own in levels]),
     )
 
 
@@ -82,7 +85,9 @@ def difference(scale: Scale, model: Scale, motion: Motion) -> str | None:
     size_logs = np.log(scale.sizes[compared] / model.sizes[compared])
     spread_logs = np.log(scale.spreads[compared] / model.spreads[compared])
     has_other_spread = spread_logs * np.sign(size_logs) > np.log(MIN_RATIO_OF_MOST)
-    differs = has_other_spread & (np.abs(size_logs) > np.log(MIN_RATIO))
+    is_habit = (scale.is_habit & model.is_habit)[compared]
+    is_scaled = np.abs(size_logs - spread_logs) < np.log(MAX_DISAGREEMENT)
+    differs = is_habit & is_scaled & (np.abs(size_logs) > np.log(MIN_RATIO))
     differs_somewhat = has_other_spread & (np.abs(size_logs) > np.log(MIN_RATIO_OF_MOST))
     for column in np.unique(scale.columns[compared]):
         is_in_column = scale.columns[compared] == column
@@ -97,10 +102,9 @@ def difference(scale: Scale, model: Scale, motion: Motion) -> str | None:
     return f"{ratio:.0f} times {direction} in {motion.channels[compared[differs][0]]}{others}"
 
 
-def _is_at_work(trace: np.ndarray, levels: np.ndarray, spread: float) -> bool:
-    is_switch = len(levels) <= MAX_SWITCH_LEVELS and not (levels % 1).any()
+def _fine_step(trace: np.ndarray) -> float:
     steps = np.abs(np.diff(trace))
-    return is_switch or bool(spread > MIN_STEPS_AT_WORK * np.quantile(steps[steps > 0], FINE_STEP_QUANTILE))
+    return float(np.quantile(steps[steps > 0], FINE_STEP_QUANTILE)) if steps.any() else 0
 
 
 def _tick(levels: np.ndarray) -> float:

@@ -46,9 +46,8 @@ def described_target(
     joints = shared_joints(Recording(dataset=sources.dataset, motion=sources.motion), recording, settings.same_units)
     cut = None if joints is None else partial(_cuts_among_sources, sources, joints, settings)
     own_settings = _settings_for(inspected.competing, sources, settings)
-    description = describe(inspected, own_settings, encoder, embeddings, cut)
-
-    with quietly():
+    with quietly():  # Its own grippers are not the ones that cut it.
+        description = describe(inspected, own_settings, encoder, embeddings, cut)
         ranking = ranker_for(own_settings).rank(Candidates(dataset=description.dataset, description=description))
     worthy = np.flatnonzero(ranking.is_worthy)
     if not len(worthy):

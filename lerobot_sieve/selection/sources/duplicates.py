@@ -22,6 +22,7 @@ from lerobot_sieve.support.arrays import evenly
 from lerobot_sieve.support.cache import Cache
 
 MIN_SHARED = 0.8  # Of the shorter episode's frames. Set by hand.
+MAX_DIFFERENCE = 24  # Of 255, in any pixel of a thumbnail. Real video that was encoded again poorly differed by 14.
 HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # Odd, with its bits well mixed.
 
 
@@ -129,8 +130,9 @@ def _that_look_the_same(overlaps: list[Overlap], dataset: Dataset, cache: Cache)
         places = rows_of[indices[at]].searchsorted(rows)
         return [pictures[places] if len(pictures) else pictures for pictures in looks[indices[at]]]
 
-    return [
-        one
-        for one in overlaps
-        if look_the_same(look_at(one.original, one.original_rows), look_at(one.duplicate, one.duplicate_rows))
-    ]
+    confirmed = []
+    for overlap in overlaps:
+        original = look_at(overlap.original, overlap.original_rows)
+        if look_the_same(original, look_at(overlap.duplicate, overlap.duplicate_rows), MAX_DIFFERENCE):
+            confirmed.append(overlap)
+    return confirmed

@@ -1,8 +1,8 @@
 """Take a sitting's lighting and background out of how its episodes look, so that they alone are no novelty.
 
-Within a task, two sources share a *scene* if some episode of one looks as much like one of the other as neighbours
-usually do. So the pieces of one recording are one scene, and nothing about them changes. Each other scene is shifted
-onto the largest, by how its episodes differ in look from those there that move most like them.
+Two sources share a *scene* if some episode of one looks as much like one of the other as neighbours in their task do.
+So the pieces of one recording are one scene, and nothing about them changes. Within each task, every other scene is
+shifted onto the largest, by how its episodes differ in look from those there that move most like them.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from lerobot_sieve.selection.geometry import distances_between, pairwise_distanc
 from lerobot_sieve.selection.ranking.groups import sizeable
 from lerobot_sieve.selection.ranking.segments import Segments
 from lerobot_sieve.support.arrays import evenly, members_of
+
+NEIGHBOUR_QUANTILE = 0.75  # Of the distances from each episode to its nearest. Set by hand.
 
 # These bound the time. They were not tuned.
 SAMPLED_EPISODES = 2000  # Of a task.
@@ -39,18 +41,17 @@ def other_scenes(
 ) -> Iterator[OtherScene]:
     """The first four have a row for each episode. `models` are the episodes to learn from."""
     is_model = np.isin(np.arange(len(sources)), models)
-    for of_task in members_of(sizeable(tasks)):
-        sampled = _sample(of_task[is_model[of_task]], sources)
-        if len(np.unique(sources[sampled])) < 2:
-            continue
-        scenes = _scenes(sources[sampled], looks[sampled])
-        largest, *others = sorted((sampled[members] for members in members_of(scenes)), key=len, reverse=True)
+    by_task = members_of(sizeable(tasks))
+    samples = [_sample(of_task[is_model[of_task]], sources) for of_task in by_task]
+    scenes = _scenes(sources, looks, samples)
+    for of_task, sampled in zip(by_task, samples, strict=True):
+        largest, *others = sorted((sampled[members] for members in members_of(scenes[sampled])), key=len, reverse=True)
         for examples in others:
             distances = distances_between(paths[examples], paths[largest])
             # One that moves like nothing there would add its own novelty to the shift.
             has_counterpart = distances.min(axis=1) <= np.median(distances.min(axis=1))
             yield OtherScene(
-                members=of_task[np.isin(sources[of_task], sources[examples])],
+                members=of_task[scenes[of_task] == scenes[examples[0]]],
                 examples=examples[has_counterpart],
                 counterparts=largest[distances.argmin(axis=1)][has_counterpart],
             )
@@ -83,14 +84,15 @@ def _sample(episodes: np.ndarray, sources: np.ndarray) -> np.ndarray:
     return np.concatenate([own[evenly(len(own), count)] for own, count in zip(by_source, counts, strict=True)])
 
 
-def _scenes(sources: np.ndarray, looks: np.ndarray) -> np.ndarray:
-    """(episodes,): a number for each scene."""
-    distances = pairwise_distances(looks)
-    np.fill_diagonal(distances, np.inf)
-    is_neighbour = distances <= np.median(distances.min(axis=1))
-    _, numbers = np.unique(sources, return_inverse=True)
-    ours, theirs = np.nonzero(is_neighbour)
-    is_linked = np.zeros((numbers.max() + 1,) * 2, bool)
-    is_linked[numbers[ours], numbers[theirs]] = True
+def _scenes(sources: np.ndarray, looks: np.ndarray, samples: list[np.ndarray]) -> np.ndarray:
+    """(episodes,): a number for each scene. `samples` has some episodes of each task."""
+    is_linked = np.zeros((sources.max() + 1,) * 2, bool)
+    for sampled in samples:
+        if len(np.unique(sources[sampled])) < 2:
+            continue
+        distances = pairwise_distances(looks[sampled])
+        np.fill_diagonal(distances, np.inf)
+        ours, theirs = np.nonzero(distances <= np.quantile(distances.min(axis=1), NEIGHBOUR_QUANTILE))
+        is_linked[sources[sampled[ours]], sources[sampled[theirs]]] = True
     _, scene_of_source = connected_components(is_linked, directed=False)
-    return scene_of_source[numbers]
+    return scene_of_source[sources]

@@ -55,8 +55,8 @@ def looks_of(whole: Dataset, rows_of: dict[int, np.ndarray], cache: Cache) -> di
     return looks
 
 
-def look_the_same(one: list[np.ndarray], other: list[np.ndarray]) -> bool:
+def look_the_same(one: list[np.ndarray], other: list[np.ndarray], max_difference: int = MAX_DIFFERENCE) -> bool:
     for ours, theirs in zip(one, other, strict=True):
-        if not ours.size or ours.shape != theirs.shape or np.abs(ours.astype(int) - theirs).max() > MAX_DIFFERENCE:
+        if not ours.size or ours.shape != theirs.shape or np.abs(ours.astype(int) - theirs).max() > max_difference:
             return False
     return True
