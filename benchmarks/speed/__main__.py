@@ -10,6 +10,7 @@ from pathlib import Path
 GROUPS = {
     "selecting": ("encoder", "frames", "writing", "another_budget", "trimming", "usage"),
     "deciding": ("fractal", "allocation", "many_episodes", "million"),
+    "sources": ("many_sources", "like"),
     "mining": ("indexing", "flow", "mixing"),
     "large_pool": ("large_pool",),
 }

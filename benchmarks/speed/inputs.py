@@ -90,6 +90,7 @@ def robot_dataset(
     tasks: int = 5,
     version: str = "v3.0",
     max_wait: int = 0,
+    seed: int = 0,
 ) -> Path:
     """Episodes take turns at a few `films`, since encoding gigabytes would take hours.
 
@@ -108,7 +109,7 @@ def robot_dataset(
         film_folder = once(folder / f"films-{height}-{length}-{films}", partial(_write_films, films, length, size))
 
     def outgoing_episodes() -> Iterator[OutgoingEpisode]:
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(seed)
         for number in range(episodes):
             waits = rng.integers(max_wait, size=2) if max_wait else (0, 0)
             motion = np.pad(arm_motion(length - sum(waits), rng), (waits, (0, 0)), mode="edge")
@@ -124,7 +125,7 @@ def robot_dataset(
 
     task_texts = [f"task {number}" for number in range(tasks)]
     blueprint = Blueprint(fps=FPS, features=features, tasks=task_texts, episode_count=episodes)
-    root = folder / f"robot-{episodes}-{length}-{height}-{version}-{max_wait}"
+    root = folder / f"robot-{episodes}-{length}-{height}-{version}-{max_wait}-{seed}"
     return once(root, lambda staging: write_dataset(staging, blueprint, outgoing_episodes(), version))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import lerobot_sieve
 from lerobot_sieve.demo.hands import Performance, write_humans
 from lerobot_sieve.demo.skills import SKILLS
-from tests.support import painted
+from tests.support import painted, sittings
 from tests.support.pages import CHECKOUT
 
 FPS = 20
@@ -22,7 +22,11 @@ G1_INSPIRE_WIDTH = 26
 
 def write_inputs(folder: Path, towels: Path) -> None:
     shutil.copytree(towels, folder / "towels")
-    painted.write_v2(folder / "banana", lengths=tuple(range(20, 32)))
+    banana = painted.write_v2(folder / "banana", lengths=tuple(range(20, 32)))
+    for name, episodes in {"monday": [0, 1, 2], "tuesday": [3, 4], "phone": [5, 6]}.items():
+        sittings.piece_of(banana, folder / name, episodes)
+    sittings.rename_camera(folder / "phone", painted.CAMERA, "observation.images.phone")
+    lerobot_sieve.select(towels, 1, method="random", episodes=[1, 2]).write(folder / "mine")
 
     humans = {f"{skill}/0": Performance(SKILLS[skill].words, skill) for skill in ("pull", "wipe", "pour")}
     write_humans(folder / "egodex", humans)
