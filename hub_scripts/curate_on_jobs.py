@@ -7,13 +7,14 @@ import argparse
 import shlex
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
 from huggingface_hub import get_token, run_uv_job
 
 from lerobot_sieve import SieveError
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.select import Flags
-from lerobot_sieve.dataset.reproduce import changed_flags
+from lerobot_sieve.selection.reproduce import changed_select_flags
 from lerobot_sieve.support.text import shell_command
 
 PUSH = "--push_to_hub=true"
@@ -25,9 +26,11 @@ def job_flags(arguments: list[str]) -> list[str]:
     flags = parse(Flags, "select", [PUSH, *others])
     if flags.root is not None:
         raise SieveError("A job cannot read --root from this machine. Push the dataset, and name it with --repo_id.")
-    defaults = Flags(repo_id=flags.repo_id)
-    changed = changed_flags(asdict(flags), defaults)
-    command = shell_command("", {"push_to_hub": True, "repo_id": flags.repo_id, **changed})
+    if flags.like is not None and Path(flags.like).exists():
+        raise SieveError("A job cannot read the folder in --like from this machine. Push it, and give its Hub id.")
+    changed = changed_select_flags(asdict(flags), Flags(repo_id=flags.repo_id))
+    repo_ids = flags.repo_id if len(flags.repo_id) > 1 else flags.repo_id[0]
+    command = shell_command("", {"push_to_hub": True, "repo_id": repo_ids, **changed})
     return shlex.split(command)
 
 

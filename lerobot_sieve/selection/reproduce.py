@@ -13,7 +13,7 @@ DEFAULT_FORMAT = "v3.0"
 
 def select_flags(recipe: SubsetRecipe) -> dict[str, object]:
     """The source, and each setting that differs from its default."""
-    flags = source_list_flags(sources_in(recipe)) | changed_select_flags(recipe["settings"])
+    flags = source_list_flags(sources_in(recipe)) | changed_select_flags(recipe["settings"], SelectSettings())
     if "like" in recipe:
         flags["like"] = source_text(recipe["like"])
     if flags.get("trim") == SelectSettings(method=recipe["settings"]["method"]).trims:
@@ -26,8 +26,8 @@ def select_flags(recipe: SubsetRecipe) -> dict[str, object]:
     return flags
 
 
-def changed_select_flags(settings: JsonObject) -> dict[str, object]:
+def changed_select_flags(settings: JsonObject, defaults: SelectSettings) -> dict[str, object]:
     """A mapping would be taken for a group of flags, so --rename_map is given as its text."""
     if settings.get("rename_map"):
         settings = settings | {"rename_map": json.dumps(settings["rename_map"])}
-    return changed_flags(settings, SelectSettings())
+    return changed_flags(settings, defaults)

@@ -107,6 +107,11 @@ def test_the_jobs_script_asks_for_a_gpu_job(start_job):
     ]
 
 
+def test_the_job_gets_several_sources_and_their_keys(start_job):
+    flags = ["--repo_id=[a/one,b/two]", '--rename_map={"old.key": "new.key"}']
+    assert set(flags) <= set(start_job(*flags, "--new_repo_id=me/both")["command"])
+
+
 @pytest.mark.parametrize("separator", ["=", " "])
 def test_the_job_gets_the_settings_of_a_config_file(start_job, tmp_path, monkeypatch, separator):
     monkeypatch.chdir(tmp_path)

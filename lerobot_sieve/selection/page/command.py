@@ -14,6 +14,7 @@ from lerobot_sieve.dataset.recipes import Provenance
 from lerobot_sieve.dataset.reproduce import source_list_flags, source_text
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.reproduce import DEFAULT_FORMAT, changed_select_flags
+from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.text import shell_command
 
@@ -50,7 +51,7 @@ def _flags(decision: Decision) -> dict[str, object]:
         flags["like"] = source_text(target)
 
     settings = replace(decision.settings, episodes=decision.settings.episodes_with_pins)
-    changed = changed_select_flags(asdict(settings))
+    changed = changed_select_flags(asdict(settings), SelectSettings())
     flags |= {name: value for name, value in changed.items() if name not in FLAGS_SET_BY_THE_PAGE}
     if settings.cache_dir is not None:
         flags["cache_dir"] = _from_any_folder(settings.cache_dir)
