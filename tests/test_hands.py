@@ -17,6 +17,7 @@ from lerobot_sieve.hands.recordings import FINGERS, SIDES, Landmarks, Recording
 from lerobot_sieve.hands.robots import load_robot, robot_for
 from lerobot_sieve.hands.shared_values import action_groups, shared_action, shared_state
 from lerobot_sieve.hands.tracks import tracks_of
+from lerobot_sieve.hands.urdf import assembled_urdf
 
 ALL = np.ones((2, 5), bool)
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -159,7 +160,7 @@ def test_every_layout_of_stored_hands_gives_the_same_values(layout):
 
 
 def check_against_yourdfpy(robot, files):
-    kinematics = Kinematics(robot, files)
+    kinematics = Kinematics(robot, assembled_urdf(robot, files))
     rng = np.random.default_rng(0)
     models = [yourdfpy.URDF.load(file, load_meshes=False) for file in files]
     for values in rng.uniform(0, 1, (4, len(robot.joints))):
@@ -200,4 +201,4 @@ def test_a_preset_is_picked_only_where_the_type_is_enough():
     with pytest.raises(SieveError, match="Did you mean g1_inspire"):
         load_robot("g1_inspir")
     with pytest.raises(SieveError, match="needs torso_link"):
-        Kinematics(load_robot("g1_dex3"), [EXAMPLES / "pincher.urdf"])
+        assembled_urdf(load_robot("g1_dex3"), [EXAMPLES / "pincher.urdf"])

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from lerobot_sieve.demo.hands import CAMERA, ROBOT_FPS
 from lerobot_sieve.training import MixDataset, WeightedSampler, masked_flow_matching_loss, robot_action
 from lerobot_sieve.training.lerobot_dataset import LeRobotMix
 from lerobot_sieve.training.lerobot_trainer import MixTraining
+from tests.support import painted
 from tests.support.training import TINY_ACT
 
 CHUNK = 4
@@ -170,8 +172,15 @@ def test_a_32_wide_checkpoint_is_widened_and_keeps_every_weight(hands, shrunk, t
         assert torch.equal(new[tuple(map(slice, old.shape))], old) and new.count_nonzero() == old.count_nonzero(), name
     assert loss_and_gradients(wide, batch_of_both_kinds(training.mix))[0].isfinite()
     wide.save_pretrained(tmp_path / "wide")
-    again = get_policy_class(kind).from_pretrained(tmp_path / "wide")
+    again = get_policy_class(f"sieve_{kind}").from_pretrained(tmp_path / "wide")
     assert torch.equal(again.model.action_out_proj.weight, wide.model.action_out_proj.weight)
+
+    # It shows lerobot the robot's widths, and still acts as it was trained to.
+    batch, noise = batch_of_both_kinds(training.mix), torch.randn(3, CHUNK, 46)
+    expected = wide.eval().predict_action_chunk(dict(batch), noise=noise.clone())
+    assert torch.equal(again.predict_action_chunk(dict(batch), noise=noise.clone()), expected)
+    assert torch.equal(again.select_action(dict(batch), noise=noise.clone()), expected[:, 0])
+    assert again.config.action_feature.shape == again.config.robot_state_feature.shape == (4,)
 
 
 def test_both_layouts_are_presented_alike(hands, tmp_path):
@@ -194,11 +203,48 @@ def test_both_layouts_are_presented_alike(hands, tmp_path):
 @pytest.mark.parametrize("chunk", [CHUNK, 25, 100])
 def test_the_human_share_of_draws_holds_for_the_policys_own_chunk(hands, chunk):
     training = training_on(hands / "mix", "act", chunk)
+    training.mix.recipe["settings"]["max_repeats"] = 1000
     sampler = training.make_sampler(shuffle=True, seed=0)
     drawn = np.array([row for _ in range(10) for row in sampler])
     is_human = training.mix._rows.is_human[drawn]
     assert is_human.mean() == pytest.approx(0.5, abs=0.01)
     assert training.mix._rows.frames_left[drawn[is_human]].min() == (chunk if chunk < 100 else 10)
+
+
+def test_few_human_frames_are_not_repeated_without_end_or_without_a_word(hands, capsys):
+    training = training_on(hands / "mix", "act", 30)
+    sampler = training.make_sampler(shuffle=True, seed=0)
+    counts = np.bincount([row for _ in range(200) for row in sampler], minlength=len(training.mix))
+    is_human = training.mix.is_human
+    assert counts[is_human].max() / counts[~is_human].mean() == pytest.approx(4, rel=0.05)
+    share = counts[is_human].sum() / counts.sum()
+    assert f"get {share:.0%} of the draws, not 50%, so that none is drawn more than 4 times" in capsys.readouterr().err
+
+
+def test_the_frames_that_a_policy_drops_are_never_drawn(hands):
+    training = training_on(hands / "mix", "diffusion")
+    sampler = training.make_sampler(shuffle=True, seed=0, drop_n_first_frames=2, drop_n_last_frames=7)
+    drawn = np.array([row for _ in range(10) for row in sampler])
+    rows = training.mix._rows
+    for of_one_kind in (drawn[rows.is_human[drawn]], drawn[~rows.is_human[drawn]]):
+        assert rows.frames_left[of_one_kind].min() == 8
+        assert (rows.episode_lengths - rows.frames_left)[of_one_kind].min() == 2
+
+
+@pytest.mark.parametrize("kind", ["smolvla", "pi0", "pi05"])
+def test_the_filler_of_other_cameras_changes_no_loss(hands, shrunk, tmp_path, kind):
+    wrist = "observation.images.wrist"
+    robot = lerobot_sieve.select(hands / "robot", 1, method="random").write(tmp_path / "robot", "v2.1")
+    shutil.copytree(robot / f"videos/chunk-000/{CAMERA}", robot / f"videos/chunk-000/{wrist}")
+    painted.edit_json(robot / "meta/info.json", lambda info: info["features"].update({wrist: info["features"][CAMERA]}))
+    training = training_on(lerobot_sieve.mix(robot, hands / "mined", tmp_path / "mix", chunk_size=10).folder, kind)
+    policy = training.make_policy(shrunk(kind), ds_meta=training.mix.meta)
+    batch = batch_of_both_kinds(training.mix)
+    loss, _ = loss_and_gradients(policy, batch)
+    batch[wrist][0] = 1
+    assert loss_and_gradients(policy, batch)[0] == loss
+    batch[wrist][1] = 1
+    assert loss_and_gradients(policy, batch)[0] != loss
 
 
 def test_weights_follow_a_choice_of_episodes(hands):
@@ -253,7 +299,8 @@ def test_training_with_spawned_workers_and_an_evaluation_split_resumes_exactly(h
     subprocess.run([*train, *flags, *more, f"--output_dir={tmp_path}/run"], check=True)
     first, second = (tmp_path / f"run/checkpoints/00000{step}/pretrained_model" for step in (1, 2))
     straight = load_file(second / "model.safetensors")["model.action_head.weight"].clone()
-    assert json.loads((second / "config.json").read_text())["output_features"]["action"]["shape"] == [46]
+    assert len(straight) == 46
+    assert json.loads((second / "config.json").read_text())["output_features"]["action"]["shape"] == [4]
     (second / "model.safetensors").unlink()
     subprocess.run(
         [

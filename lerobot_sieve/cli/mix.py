@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_training
 from lerobot_sieve.cli.places import DestinationFlags, SourceFlags, required
-from lerobot_sieve.mixing.settings import MixSettings
+from lerobot_sieve.dataset.reproduce import chunk_flags
+from lerobot_sieve.mixing.settings import MixSettings, MixValues
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import setting
 from lerobot_sieve.support.text import shell_command
@@ -16,7 +17,13 @@ if TYPE_CHECKING:
     from lerobot_sieve.dataset.stores.folder import Store
 
 POLICY_WIDTH = 64  # Holds the 48 shared state values, and the own values of the robots that have presets.
-STOCK_POLICY = {"type": "smolvla", "max_action_dim": POLICY_WIDTH, "max_state_dim": POLICY_WIDTH}
+# Without load_vlm_weights, SmolVLA freezes a vision-language model whose weights are random.
+STOCK_POLICY = {
+    "type": "smolvla",
+    "load_vlm_weights": True,
+    "max_action_dim": POLICY_WIDTH,
+    "max_state_dim": POLICY_WIDTH,
+}
 PRETRAINED_FOLDER = "pretrained"
 REWRITTEN_FOLDER = "robot-v3"
 
@@ -45,21 +52,24 @@ def run(arguments: list[str]) -> None:
     if mix_flags is None or flags.format != "v3.0":
         return  # lerobot could not find it, or could not read it.
 
-    show_training("Co-train, with weights and masks, a policy that drives the robot:", "lerobot-sieve train", mix_flags)
-    if writer.layout == "joined":
+    assert writer.settings is not None
+    chunks = chunk_flags(writer.settings["chunk_size"])
+    heading = "Co-train, with weights and masks, a policy that drives the robot:"
+    show_training(heading, "lerobot-sieve train", mix_flags, policy=chunks)
+    if writer.settings["layout"] == "joined":
         show("\nThis layout has placeholders on human rows. Use it only with a trainer that applies sieve.action_mask.")
         return
     heading = "A stock trainer sees only the shared hand values and no weights. Use the mix to pretrain:"
-    show_training(heading, "lerobot-train", mix_flags, policy=STOCK_POLICY, output_dir=PRETRAINED_FOLDER)
-    _show_fine_tuning(flags, robot)
+    show_training(heading, "lerobot-train", mix_flags, policy=STOCK_POLICY | chunks, output_dir=PRETRAINED_FOLDER)
+    _show_fine_tuning(flags, robot, STOCK_POLICY | chunks)
 
 
 class _MixWriter:
-    """Writes the mix wherever the delivery wants it. Its `layout` is known only then, since a manifest may set it."""
+    """Writes the mix wherever the delivery wants it. Its `settings` are known only then, since a manifest has some."""
 
     def __init__(self, flags: Flags) -> None:
         self._flags = flags
-        self.layout: str | None = None
+        self.settings: MixValues | None = None
 
     def write(self, folder: Path, version: str) -> None:
         from lerobot_sieve.mixing.mix import mix
@@ -67,17 +77,17 @@ class _MixWriter:
         flags = self._flags
         settings = flags.values_of(MixSettings)
         mixed = mix(flags.source, str(flags.mined), folder, revision=flags.revision, format=version, **settings)
-        self.layout = mixed.settings["layout"]
-        human_share = mixed.settings["human_share"]
+        self.settings = mixed.settings
         show(f"Robot: {mixed.robot_episodes:,} episodes, {mixed.robot_frames:,} frames.")
-        show(f"Human: {mixed.human_clips:,} clips, {mixed.human_frames:,} frames, {human_share:.0%} of the draws.")
+        show(f"Human: {mixed.human_clips:,} clips, {mixed.human_frames:,} frames.")
+        show(mixed.draws.in_words(mixed.settings["human_share"]))
 
 
-def _show_fine_tuning(flags: Flags, robot: "Store") -> None:
+def _show_fine_tuning(flags: Flags, robot: "Store", policy: dict[str, object]) -> None:
     robot_flags = {"repo_id": flags.repo_id or "local/dataset", "root": flags.root, "revision": robot.origin.commit}
     if robot.json("meta/info.json")["codebase_version"] != "v3.0":
         select_flags = flags.values_of(SourceFlags) | {"keep": 1, "method": "random", "new_root": REWRITTEN_FOLDER}
         show(f"\nRewrite the robot's dataset as v3.0:\n  {shell_command('lerobot-sieve select', select_flags)}")
         robot_flags = {"repo_id": "local/dataset", "root": REWRITTEN_FOLDER}
-    policy = STOCK_POLICY | {"pretrained_path": f"{PRETRAINED_FOLDER}/checkpoints/last/pretrained_model"}
+    policy = policy | {"pretrained_path": f"{PRETRAINED_FOLDER}/checkpoints/last/pretrained_model"}
     show_training("Then fine-tune on the robot's own actions:", "lerobot-train", robot_flags, policy=policy)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.output import show, show_training
 from lerobot_sieve.cli.places import required
-from lerobot_sieve.dataset.reproduce import trainer_for
+from lerobot_sieve.dataset.reproduce import chunk_flags, trainer_for
 from lerobot_sieve.hub.settings import PushSettings
 from lerobot_sieve.support.settings import setting
 from lerobot_sieve.support.text import size_text
@@ -40,7 +40,8 @@ def push_and_show(root: Path, settings: PushSettings, shows_training: bool = Fal
         return None
     dataset_flags = pinned_flags(pushed.target, pushed.commit)
     if shows_training and pushed.version == "v3.0":
-        show_training("Train on it:", trainer_for(pushed.is_mix), dataset_flags)
+        policy = chunk_flags(pushed.chunk_size) if pushed.chunk_size else None
+        show_training("Train on it:", trainer_for(pushed.is_mix), dataset_flags, policy=policy)
     return dataset_flags
 
 

@@ -71,6 +71,7 @@ class MixChoices(TypedDict):
     chunk_size: int
     layout: str
     format: str
+    max_repeats: NotRequired[float]  # Format 1 has no limit.
 
 
 class MinedRecipe(Header):
@@ -85,12 +86,28 @@ class StoredJointOrder(TypedDict):
     width: int
 
 
+class Calibration(TypedDict):
+    """See hands/calibration.py."""
+
+    body: list[list[float]] | None  # (4, 4)
+    sizes: list[float]  # Of each hand.
+
+
+class StoredHands(TypedDict):
+    features: JsonObject  # Those of the robot's columns that hold its hands.
+    calibration: Calibration
+
+
 class MixRecipe(Header):
     human: Provenance
     format: str
     shared_widths: dict[str, int]  # Of the action and of the state.
     fingers: list[list[bool]]  # (2, 5)
     joint_order: NotRequired[StoredJointOrder]  # If the robot's hands come from joint angles.
+    # Format 1 lacks these.
+    stored_hands: NotRequired[StoredHands]  # If they do not.
+    own_widths: NotRequired[dict[str, int]]  # Of the robot's own action and state.
+    state_columns: NotRequired[list[str]]  # The robot's columns that make its own state.
 
 
 def sources_in(recipe: SubsetRecipe) -> list[Provenance]:

@@ -42,6 +42,11 @@ def trainer_for(is_mix: bool) -> str:
     return "lerobot-sieve train" if is_mix else "lerobot-train"
 
 
+def chunk_flags(chunk_size: int) -> dict[str, object]:
+    """The `--policy.*` flags with which ACT and SmolVLA predict no more steps than each clip of a mix holds."""
+    return {"chunk_size": chunk_size, "n_action_steps": chunk_size}
+
+
 def training_command(
     program: str,
     dataset: Mapping[str, object],

@@ -15,6 +15,7 @@ from lerobot_sieve.dataset.reading.inspect_rows import inspect_rows
 from lerobot_sieve.dataset.reading.lerobot import open_lerobot
 from lerobot_sieve.dataset.reading.opening import Source, open_dataset, open_store
 from lerobot_sieve.dataset.recipes import Provenance
+from lerobot_sieve.dataset.stores.archives import WithArchives
 from lerobot_sieve.hands.egodex import EgoDex
 from lerobot_sieve.hands.episode_identities import EpisodeIdentities
 from lerobot_sieve.hands.hand_columns import HandColumns, find_hand_columns
@@ -39,9 +40,12 @@ def open_corpus(
     store = open_store(source, revision)
     if "meta/info.json" in store.names:
         return _dataset_corpus(open_lerobot(store), camera, kinematics)
-    if any(name.endswith(".hdf5") for name in store.names):
-        return EgoDex(store)
-    raise SieveError(f"{source} has neither meta/info.json nor .hdf5 files. Point at a LeRobot or EgoDex folder.")
+    files = WithArchives(store)
+    if any(name.endswith(".hdf5") for name in files.names):
+        return EgoDex(files)
+    raise SieveError(
+        f"{source} has neither meta/info.json nor .hdf5 files, zipped or not. Point at a LeRobot or EgoDex folder."
+    )
 
 
 def _dataset_corpus(opened: Dataset, camera: str | None, kinematics: JointColumnFinder | None) -> "DatasetCorpus":

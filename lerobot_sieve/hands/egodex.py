@@ -1,4 +1,4 @@
-"""A folder of EgoDex episodes as a Corpus: `<task>/<n>.hdf5` beside `<n>.mp4`, at any depth."""
+"""A folder of EgoDex episodes as a Corpus: `<task>/<n>.hdf5` beside `<n>.mp4`, at any depth, or zipped."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,14 @@ import numpy as np
 from lerobot_sieve.dataset.licences import EGODEX_LICENCE
 from lerobot_sieve.dataset.provenance import provenance_of
 from lerobot_sieve.dataset.recipes import Provenance
-from lerobot_sieve.dataset.stores.file_identity import sha256_of, stamp_of, unless_unreadable
+from lerobot_sieve.dataset.stores.archives import WithArchives
+from lerobot_sieve.dataset.stores.file_identity import unless_unreadable
 from lerobot_sieve.dataset.stores.folder import Store
 from lerobot_sieve.hands.geometry import body_frame
 from lerobot_sieve.hands.recordings import POINT_COUNT, SIDES, Landmarks, LeftOut, Recording
 from lerobot_sieve.support.cache import digest
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.zipped import Zipped
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import Footage, VideoFootage
 
@@ -45,7 +47,11 @@ JOINTS = HAND_JOINTS + BODY_JOINTS
 class EgoDex:
     """An episode's name is the path of its two files, less their suffix. See Corpus for the methods."""
 
-    store: Store
+    files: WithArchives
+
+    @property
+    def store(self) -> Store:
+        return self.files.store
 
     @property
     def folders(self) -> list[Path]:
@@ -55,24 +61,24 @@ class EgoDex:
         return provenance_of(self.store.origin, EGODEX_LICENCE)
 
     def names(self) -> list[str]:
-        return [file.removesuffix(".hdf5") for file in sorted(self.store.names) if file.endswith(".hdf5")]
+        return [file.removesuffix(".hdf5") for file in sorted(self.files.names) if file.endswith(".hdf5")]
 
     def stamp(self, name: str) -> str:
-        hands = stamp_of(self.store, f"{name}.hdf5")
-        video = stamp_of(self.store, f"{name}.mp4")
+        hands = self.files.stamp(f"{name}.hdf5")
+        video = self.files.stamp(f"{name}.mp4")
         return digest(hands, video).hex()
 
     def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
         fingerprints = {}
         for name in names:
             with unless_unreadable(self.store):
-                hands = sha256_of(self.store, f"{name}.hdf5")
-                video = sha256_of(self.store, f"{name}.mp4")
+                hands = self.files.sha256(f"{name}.hdf5")
+                video = self.files.sha256(f"{name}.mp4")
                 fingerprints[name] = digest(hands, video).hex()
         return fingerprints
 
     def has_video(self, name: str) -> bool:
-        return f"{name}.mp4" in self.store.names
+        return f"{name}.mp4" in self.files.names
 
     def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]:
         asked = list(names)
@@ -88,20 +94,26 @@ class EgoDex:
         self.store.fetch(f"{name}.mp4" for name in rows_of)
         for name, rows in rows_of.items():
             try:
-                span = Span(self.store.path(f"{name}.mp4"), int(rows.max()) + 1, FPS)
+                span = Span(self.files.file(f"{name}.mp4"), int(rows.max()) + 1, FPS)
             except SieveError as error:
                 yield name, LeftOut(name, str(error))
             else:
                 yield name, VideoFootage(span, rows)
 
     def _recording(self, name: str) -> Recording:
-        with h5py.File(self.store.path(f"{name}.hdf5"), "r", locking=False) as file:
+        with _opened(self.files.file(f"{name}.hdf5")) as file:
             positions = np.stack([_array(file, f"transforms/{joint}")[:, :3, 3] for joint in JOINTS], axis=1)
             confidences = {}
             if b"confidences" in file.id:
                 confidences = {wrist: _array(file, f"confidences/{wrist}") for wrist in WRIST_JOINTS}
             landmarks = landmarks_of(positions, confidences)
             return Recording(name=name, instruction=instruction_of(file.attrs), fps=FPS, landmarks=landmarks)
+
+
+def _opened(file: Path | Zipped) -> h5py.File:
+    if isinstance(file, Path):
+        return h5py.File(file, "r", locking=False)
+    return h5py.File(h5py.h5f.open_file_image(file.read_bytes()), "r")
 
 
 def landmarks_of(positions: np.ndarray, confidences: Mapping[str, np.ndarray]) -> Landmarks:

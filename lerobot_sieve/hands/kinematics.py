@@ -1,7 +1,6 @@
 """From joint angles to wrists, knuckles and fingertips, through a robot's URDF files."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,6 +10,7 @@ from lerobot_sieve.dataset.features import channels_of
 from lerobot_sieve.hands.geometry import unit
 from lerobot_sieve.hands.hand_columns import HandColumns
 from lerobot_sieve.hands.joint_order import JointOrder, joint_order, preset_order
+from lerobot_sieve.hands.links import LinkPoses, Links
 from lerobot_sieve.hands.recordings import (
     FINGERS,
     INDEX_KNUCKLE,
@@ -23,13 +23,12 @@ from lerobot_sieve.hands.recordings import (
 )
 from lerobot_sieve.hands.robots import Joint, Point, Robot, RobotHand, load_robot, robot_for
 from lerobot_sieve.hands.settings import RobotSettings
-from lerobot_sieve.hands.urdf import assembled_urdf, joints_of
-from lerobot_sieve.support.errors import SieveError, require
+from lerobot_sieve.hands.urdf import assembled_urdf, joints_of, links_named_by
+from lerobot_sieve.support.errors import SieveError
 
 # A human palm's length over its index finger's. It is an estimate, and was not tuned. Seven real EgoDex episodes
 # have about 0.95 to 1.0.
 PALM_OVER_FINGER = 1.05
-LinkPoses = dict[str, np.ndarray]  # (frames, 4, 4) for each link, in the frame of the robot's root.
 
 
 def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSettings) -> HandColumns | None:
@@ -44,8 +43,8 @@ def joint_columns(dataset: Dataset, has_tracked_hands: bool, settings: RobotSett
         raise SieveError(
             f"The preset {robot.name} needs the robot's geometry. Pass --robot.urdf=FILE, or [BODY,LEFT,RIGHT]."
         )
-    files = [file.expanduser() for file in settings.urdf]
-    return HandColumns(names=[robot.column], landmarks=Kinematics(robot, files, order))
+    urdf = assembled_urdf(robot, [file.expanduser() for file in settings.urdf])
+    return HandColumns(names=[robot.column], landmarks=Kinematics(robot, urdf, order))
 
 
 def _choose_robot(dataset: Dataset, preset: str | None) -> Robot:
@@ -63,22 +62,19 @@ def _choose_robot(dataset: Dataset, preset: str | None) -> Robot:
 class Kinematics:
     """Call it with an episode's columns to get its Landmarks."""
 
-    def __init__(self, robot: Robot, files: list[Path], order: JointOrder | None = None) -> None:
-        """`order` says where each joint's value lies. Unset, the values are in the preset's order."""
-        require("pytorch_kinematics", "Mining from joint angles", "hands")
-        import pytorch_kinematics
-
+    def __init__(self, robot: Robot, urdf: ElementTree.Element, order: JointOrder | None = None) -> None:
+        """`urdf` is from `assembled_urdf`. `order` says where each joint's value lies, if not in the preset's order."""
         self.robot = robot
-        self.urdf = assembled_urdf(robot, files)
+        self.urdf = urdf
         self.order = order or preset_order(robot)
-        self._chain = pytorch_kinematics.build_chain_from_urdf(ElementTree.tostring(self.urdf))
+        self._links = Links(urdf, links_named_by(robot))
 
-        # (values + 1, movable joints): angles = (values, 1) @ drives.
-        urdf_joints = joints_of(self.urdf)
-        movable = self._chain.get_joint_parameter_names()
+        # (values + 1, joints): angles = (values, 1) @ drives.
+        urdf_joints = joints_of(urdf)
+        movable = self._links.joint_names
         self._drives = np.stack([self._drive(name, urdf_joints) for name in movable], axis=1)
 
-        rest_poses = self._link_poses(np.zeros((1, len(movable))))
+        rest_poses = self._links.poses(np.zeros((1, len(movable))))
         self._hand_points = {side: _hand_points(hand, rest_poses) for side, hand in robot.hands.items()}
 
     def __call__(self, arrays: Mapping[str, np.ndarray]) -> Landmarks:
@@ -86,7 +82,7 @@ class Kinematics:
         if not np.isfinite(values).all():
             raise ValueError(f"{self.robot.column} has NaN or infinity")
         angles = values @ self._drives[:-1] + self._drives[-1]
-        poses = self._link_poses(angles)
+        poses = self._links.poses(angles)
 
         points = absent_points(len(values))
         for side, hand_points in self._hand_points.items():
@@ -104,20 +100,12 @@ class Kinematics:
             drive[self.order.positions[name]] = 1
             return _scaled(drive, recorded[name])
 
-        # pytorch-kinematics reads mimic joints, but does not apply them.
         mimic = urdf_joints[name].find("mimic")
         is_circular = depth >= len(urdf_joints)
         if mimic is None or mimic.get("joint") not in urdf_joints or is_circular:
             return drive  # Nothing moves it.
         follower = Joint(name=name, scale=float(mimic.get("multiplier", 1)), offset=float(mimic.get("offset", 0)))
         return _scaled(self._drive(mimic.attrib["joint"], urdf_joints, depth + 1), follower)
-
-    def _link_poses(self, angles: np.ndarray) -> LinkPoses:
-        import torch
-
-        with torch.no_grad():
-            poses = self._chain.forward_kinematics(torch.from_numpy(angles).float())
-        return {link: pose.get_matrix().numpy() for link, pose in poses.items()}
 
 
 def _scaled(drive: np.ndarray, joint: Joint) -> np.ndarray:

@@ -69,7 +69,7 @@ def load_robot(preset: str) -> Robot:
     if not path.is_file():
         raise unknown_name("--robot.preset", preset, _preset_names())
     try:
-        return _parse_robot(path.stem, path.read_text(encoding="utf-8-sig"))
+        return parse_robot(path.stem, path.read_text(encoding="utf-8-sig"))
     except KeyError as error:
         raise _malformed(path, f"it lacks {error}") from error
     except (TypeError, ValueError) as error:
@@ -93,7 +93,7 @@ def _malformed(path: Path, problem: str) -> SieveError:
     return SieveError(f"--robot.preset: {path} is malformed: {problem}. Copy one from {PRESETS}.")
 
 
-def _parse_robot(name: str, text: str) -> Robot:
+def parse_robot(name: str, text: str) -> Robot:
     entries = tomllib.loads(text)
     joints = [_parse_joint(entry) for entry in entries["joints"]]
     hands = {side: _parse_hand(entries[side]) for side in SIDES if side in entries}

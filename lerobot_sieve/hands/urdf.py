@@ -46,7 +46,7 @@ def _check_complete(urdf: Element, robot: Robot) -> None:
     links = [link.get("name") for link in urdf.findall("link")]
     joints = joints_of(urdf)
     joined_links = [end.get("link") for end in urdf.findall("joint/*[@link]")]
-    lacking = [link for link in [*_links_named_by(robot), *joined_links] if link not in links]
+    lacking = [link for link in [*links_named_by(robot), *joined_links] if link not in links]
     lacking += [joint.name for joint in robot.joints if joint.name and joint.name not in joints]
     if lacking:
         raise SieveError(
@@ -60,7 +60,7 @@ def _check_complete(urdf: Element, robot: Robot) -> None:
         )
 
 
-def _links_named_by(robot: Robot) -> list[str]:
+def links_named_by(robot: Robot) -> list[str]:
     points = [robot.chest]
     for hand in robot.hands.values():
         points += [hand.base, *hand.knuckles, *hand.tips.values()]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lerobot_sieve.dataset.reproduce import trainer_for, training_command
+from lerobot_sieve.dataset.reproduce import chunk_flags, trainer_for, training_command
 from lerobot_sieve.hub.commands import pinned_flags, reproducing_commands
 from lerobot_sieve.hub.header import card_header, hub_knows_licence, hub_objection
 from lerobot_sieve.hub.parcels import Parcel
@@ -51,6 +51,7 @@ class Card:
         parcel = self._parcel
         kind = parcel.recipe["kind"]
         trainer = trainer_for(is_mix=kind != "subset")
+        policy = chunk_flags(parcel.recipe["settings"]["chunk_size"]) if kind == "mix" else None
         template = _templates(autoescape=False).get_template("card.md")
         return template.render(
             header=self._header,
@@ -64,7 +65,7 @@ class Card:
             figure=FIGURE,
             settings=_settings_as_json(parcel.recipe),
             reproduce=reproducing_commands(parcel, self._target, commit),
-            train=training_command(trainer, pinned_flags(self._target, commit)),
+            train=training_command(trainer, pinned_flags(self._target, commit), policy),
         )
 
 

@@ -8,7 +8,7 @@ from lerobot_sieve.hub.contents import MANIFEST_RECIPE
 from lerobot_sieve.hub.parcels import Parcel
 from lerobot_sieve.hub.targets import Target
 from lerobot_sieve.mining.settings import MineSettings
-from lerobot_sieve.mixing.settings import MIX_DEFAULTS
+from lerobot_sieve.mixing.settings import values_in
 from lerobot_sieve.selection.reproduce import select_flags
 from lerobot_sieve.support.text import shell_command
 
@@ -52,7 +52,7 @@ def _mixing_commands(recipe: MixRecipe, mined: MinedRecipe) -> list[str]:
     robot = source_flags(recipe["source"])
     human = source_flags(recipe["human"])
     mining = changed_flags(mined["settings"], MineSettings())
-    mixing = {name: recipe["settings"][name] for name in MIX_DEFAULTS}
+    mixing = values_in(recipe["settings"])
 
     index_flags = {**human, "licence": recipe["human"]["licence"], "output_dir": "pool"}
     mine_flags = {**robot, **mining, "pool": "pool", "output_dir": "mined"}

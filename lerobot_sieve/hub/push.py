@@ -29,6 +29,7 @@ class Pushed:
         sizes: The size in bytes of each published file, by its name in the repo. That of the card is an estimate.
         version: The dataset's format, "v3.0" or "v2.1". None if only a mix's manifest may be published.
         is_mix: Whether the folder was made by `mix` rather than by `select`.
+        chunk_size: How many steps each human clip of a mix holds at least. None for anything else.
     """
 
     target: Target
@@ -36,6 +37,7 @@ class Pushed:
     sizes: dict[str, int]
     version: str | None
     is_mix: bool
+    chunk_size: int | None = None
 
 
 @suggesting_keywords
@@ -87,7 +89,10 @@ def push(
         if not settings.dry_run:
             commit = Upload(target, contents, parcel.version, card).run()
     is_mix = parcel.recipe["kind"] != "subset"
-    return Pushed(target=target, commit=commit, sizes=sizes, version=parcel.version, is_mix=is_mix)
+    chunk_size = parcel.recipe["settings"].get("chunk_size")
+    return Pushed(
+        target=target, commit=commit, sizes=sizes, version=parcel.version, is_mix=is_mix, chunk_size=chunk_size
+    )
 
 
 def _contents(parcel: Parcel, target: Target, scratch: Path) -> Contents:

@@ -27,11 +27,12 @@ from lerobot_sieve.hands.corpora import DatasetCorpus
 from lerobot_sieve.hands.joint_order import preset_order
 from lerobot_sieve.mining.geometry import kinematics_of, read_robot
 from lerobot_sieve.mining.robot import open_robot
+from lerobot_sieve.mixing.clips import Draws
 from lerobot_sieve.mixing.human_clips import human_clips
 from lerobot_sieve.mixing.manifest import Manifest, open_manifest
 from lerobot_sieve.mixing.mined_episodes import provenance_of_clips, read_mined_episodes, refuse_changed
 from lerobot_sieve.mixing.robot import read_robot_side
-from lerobot_sieve.mixing.settings import MIX_DEFAULTS, MixSettings, MixValues
+from lerobot_sieve.mixing.settings import MIX_DEFAULTS, MixSettings, MixValues, values_in
 from lerobot_sieve.mixing.writing import Mixture, write_mixture
 from lerobot_sieve.support.atomic import staged
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords, unknown_name
@@ -48,7 +49,9 @@ class Mixed:
         robot_frames: The number of their frames.
         human_clips: The number of human clips, each of which is an episode.
         human_frames: The number of their frames, at the robot's rate.
-        settings: A dict of the `human_share`, `chunk_size` and `layout` that were used.
+        settings: A dict of the `human_share`, `chunk_size`, `layout` and `max_repeats` that were used.
+        draws: Its `human_share` is the share of the draws that human frames really get, and its `repeats` is how many
+            times as often one of them is drawn as a robot's frame, at most.
     """
 
     folder: Path
@@ -57,6 +60,7 @@ class Mixed:
     human_clips: int
     human_frames: int
     settings: MixValues
+    draws: Draws
 
 
 @suggesting_keywords
@@ -70,14 +74,15 @@ def mix(
     human_share: float | None = None,
     chunk_size: int | None = None,
     layout: str | None = None,
+    max_repeats: float | None = None,
     human_root: Path | None = None,
     skip_broken: bool = False,
     cache_dir: Path | None = None,
 ) -> Mixed:
     """Write a robot's episodes and the human clips mined for it as one weighted LeRobot dataset.
 
-    If `mined` is a published manifest, then `human_share`, `chunk_size` and `layout` default to what it was mixed
-    with. Values are converted as flags are, so a path may be given as text.
+    If `mined` is a published manifest, then `human_share`, `chunk_size`, `layout` and `max_repeats` default to what it
+    was mixed with. Values are converted as flags are, so a path may be given as text.
 
     Args:
         source: The robot's episodes: a folder, a Hub id, a LeRobotDataset or a datasets.Dataset.
@@ -89,6 +94,8 @@ def mix(
         chunk_size: Each human clip holds an action chunk of this many frames. With None, 30.
         layout: "shared" has only the values that humans have too, and is the default. "joined" appends the robot's
             own, and needs a trainer that applies masks.
+        max_repeats: No human frame is drawn more than this many times as often as a robot's. If there are too few for
+            that, they get less than `human_share`. With None, 4.
         human_root: Your copy of the human data. With None, it is sought where it was when indexed.
         skip_broken: Go on without robot episodes whose files are broken, or whose values are not finite.
         cache_dir: The folder for what is learnt of video files. With None, $HF_HOME/lerobot-sieve.
@@ -104,6 +111,7 @@ def mix(
         human_share=human_share,
         chunk_size=chunk_size,
         layout=layout,
+        max_repeats=max_repeats,
         human_root=human_root,
         skip_broken=skip_broken,
         cache_dir=cache_dir,
@@ -111,7 +119,7 @@ def mix(
     if format not in FORMATS:
         raise unknown_name("--format", format, FORMATS)
     manifest = open_manifest(mined)
-    values = asked.values_or(manifest.recipe.get("mix", MIX_DEFAULTS))
+    values = asked.values_or(values_in(manifest.recipe.get("mix", MIX_DEFAULTS)))
     settings = replace(asked, **values)  # This checks a published manifest's values too.
     mined_episodes = read_mined_episodes(manifest.store)
     human = manifest.human_data(settings.human_root).open()
@@ -125,7 +133,7 @@ def mix(
         joint_order = _joint_order(robot_corpus, manifest)
         clips = human_clips(human, mined_episodes, robot, values["chunk_size"])
         mixture = Mixture(robot=robot, human=human, clips=clips)
-        schema = write_mixture(folder, mixture, values, format, settings.cache_dir)
+        schema, draws = write_mixture(folder, mixture, values, format, settings.cache_dir)
 
         recipe = MixRecipe(
             **recipe_header("mix", settings, robot_corpus.provenance()),
@@ -133,7 +141,11 @@ def mix(
             format=format,
             shared_widths=schema.shared_widths,
             fingers=robot.fingers.tolist(),
+            own_widths={column.key: len(column.own_names) for column in (schema.action, schema.state)},
+            state_columns=list(schema.state.own),
         )
+        if robot.stored_hands is not None:
+            recipe["stored_hands"] = robot.stored_hands
         if joint_order is not None:
             recipe["joint_order"] = joint_order
         write_recipe(folder / DATASET_RECIPE, recipe)
@@ -147,6 +159,7 @@ def mix(
         human_clips=len(clips),
         human_frames=sum(len(clip.frames) for clip in clips),
         settings=values,
+        draws=draws,
     )
 
 
@@ -162,7 +175,7 @@ def _open_robot_as_mined(source: Source, revision: str | None, manifest: Manifes
 
 
 def _joint_order(robot: DatasetCorpus, manifest: Manifest) -> StoredJointOrder | None:
-    """What RobotAdapter needs in order to read a live state as the mix's rows were read."""
+    """What a checkpoint needs in order to read a live state as the mix's rows were read."""
     kinematics = kinematics_of(robot)
     if kinematics is None:
         return None

@@ -41,6 +41,7 @@ def _row_weights(qualities: list[np.ndarray], is_human: np.ndarray, values: MixV
         frames_left=np.repeat(ends, lengths) - np.arange(ends[-1]),
         chunk_size=values["chunk_size"],
         human_share=values["human_share"],
+        max_repeats=values["max_repeats"],
     )
     return np.split(weights.astype(np.float32), ends[:-1])
 

@@ -10,9 +10,11 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import camera_keys, motion_columns
 from lerobot_sieve.dataset.mix_columns import ACTION, STATE
 from lerobot_sieve.dataset.reading.inspection import whole_episodes
+from lerobot_sieve.dataset.recipes import Calibration, StoredHands
+from lerobot_sieve.hands.calibration import calibration_from, robot_tracks
 from lerobot_sieve.hands.corpora import DatasetCorpus
 from lerobot_sieve.hands.recordings import LeftOut
-from lerobot_sieve.hands.tracks import tracks_of
+from lerobot_sieve.mining.geometry import kinematics_of
 from lerobot_sieve.mixing.settings import MixSettings
 from lerobot_sieve.mixing.shared import SharedValues
 from lerobot_sieve.support.progress import track
@@ -26,6 +28,7 @@ class RobotSide:
     shared: dict[int, SharedValues]  # By episode index.
     fingers: np.ndarray  # (2, 5): those that the robot has.
     head_camera: str | None  # Where human video will be shown.
+    stored_hands: StoredHands | None  # Unless they come from joint angles.
 
 
 def read_robot_side(robot: DatasetCorpus, settings: MixSettings) -> RobotSide:
@@ -34,7 +37,17 @@ def read_robot_side(robot: DatasetCorpus, settings: MixSettings) -> RobotSide:
     dataset = whole_episodes(
         robot.dataset, skip_broken=settings.skip_broken, cache_dir=settings.cache_dir, value_check=reader.check_values
     )
-    return RobotSide(dataset=dataset, shared=reader.shared, fingers=reader.usual_fingers(), head_camera=robot.camera)
+    stored_hands = None
+    if reader.calibration is not None:
+        features = {column: dataset.features[column].to_json() for column in robot.hands.names}
+        stored_hands = StoredHands(features=features, calibration=reader.calibration)
+    return RobotSide(
+        dataset=dataset,
+        shared=reader.shared,
+        fingers=reader.usual_fingers(),
+        head_camera=robot.camera,
+        stored_hands=stored_hands,
+    )
 
 
 class _HandReader:
@@ -44,6 +57,7 @@ class _HandReader:
         self._robot = robot
         self._fingers: dict[int, np.ndarray] = {}  # By episode index, as is `shared`.
         self.shared: dict[int, SharedValues] = {}
+        self.calibration: Calibration | None = None  # From the first episode whose stored hands are whole.
 
     def check_values(self, dataset: Dataset) -> dict[int, str]:
         """What is wrong with each episode that cannot be mixed, by index. This is a ValueCheck."""
@@ -65,7 +79,7 @@ class _HandReader:
             if isinstance(recording, LeftOut):
                 broken[index] = f"{recording.name} is {recording.reason}"
                 continue
-            tracks = tracks_of(recording, recording.fps, smooth=False, is_filtered=False)
+            tracks = robot_tracks(recording, self.calibration)
             has_hand = tracks.fingers.any(1)
             if not has_hand.any() or not tracks.is_valid[:, has_hand].all():
                 broken[index] = f"{recording.name} lacks a hand in some frames"
@@ -74,6 +88,8 @@ class _HandReader:
             if not shared.is_finite.all():
                 broken[index] = f"the hands of {recording.name} give NaN or infinity"
                 continue
+            if self.calibration is None and kinematics_of(robot) is None:
+                self.calibration = calibration_from(recording)
             self.shared[index] = shared
             self._fingers[index] = tracks.fingers
         return broken

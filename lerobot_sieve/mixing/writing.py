@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from lerobot_sieve.dataset.episodes import Episode
 from lerobot_sieve.dataset.features import is_depth
 from lerobot_sieve.dataset.mix_columns import QUALITY, WEIGHT
@@ -17,6 +19,7 @@ from lerobot_sieve.dataset.writing.source_episodes import SourceEpisodes
 from lerobot_sieve.dataset.writing.subset import inherited_info
 from lerobot_sieve.dataset.writing.writer import write_dataset
 from lerobot_sieve.hands.recordings import Corpus
+from lerobot_sieve.mixing.clips import Draws
 from lerobot_sieve.mixing.human_clips import HumanClip
 from lerobot_sieve.mixing.human_episodes import HumanEpisodes
 from lerobot_sieve.mixing.plan import PlannedEpisode, plan_episodes
@@ -36,7 +39,9 @@ class Mixture:
     clips: list[HumanClip]
 
 
-def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: str, cache_dir: Path | None) -> MixSchema:
+def write_mixture(
+    folder: Path, mixture: Mixture, values: MixValues, version: str, cache_dir: Path | None
+) -> tuple[MixSchema, Draws]:
     """`version` is the LeRobot format. Returns the columns that were written."""
     robot = mixture.robot
     dataset = robot.dataset
@@ -77,7 +82,8 @@ def write_mixture(folder: Path, mixture: Mixture, values: MixValues, version: st
     )
     write_dataset(folder, blueprint, episodes, version)
     source.camera_stats.remember()
-    return schema
+    is_human = np.concatenate([np.full(len(one.weights), isinstance(one.origin, HumanClip)) for one in plan])
+    return schema, Draws.of(np.concatenate([planned.weights for planned in plan]), is_human)
 
 
 def _refuse_depth_head(robot: RobotSide) -> None:

@@ -12,6 +12,7 @@ from torch.utils.data import Dataset
 from lerobot_sieve.dataset.mix_columns import MASKS
 from lerobot_sieve.dataset.recipes import DATASET_RECIPE, MixRecipe, read_recipe
 from lerobot_sieve.mixing.clips import draw_weights
+from lerobot_sieve.mixing.settings import values_in
 from lerobot_sieve.training.mix_rows import OwnValues, read_mix_rows
 
 # One frame, by column. Whatever else the reader puts in it, such as the task's text, is passed on untouched.
@@ -74,27 +75,45 @@ class MixDataset(Dataset[Item]):
             items = [self.dataset[at] for at in positions]
         return [self._presented(item) for item in items]
 
-    def weights(self, chunk_size: int | None = None, human_share: float | None = None) -> np.ndarray:
+    def weights(
+        self,
+        chunk_size: int | None = None,
+        human_share: float | None = None,
+        max_repeats: float | None = None,
+        drop_n_first_frames: int = 0,
+        drop_n_last_frames: int = 0,
+    ) -> np.ndarray:
         """How often to draw each item, for `WeightedSampler`.
 
         Args:
             chunk_size: The frames that the policy predicts at once. A human frame whose chunk would run off its clip
                 gets no weight. Unset, it is the one that the mix was written with.
             human_share: The share of the draws that go to humans, from 0 to 1. Unset, it is the mix's too.
+            max_repeats: How many times as often as a robot's frame a human one may be drawn. If that does not allow
+                `human_share`, humans get less. Unset, it is the mix's too.
+            drop_n_first_frames: How many frames at the start of each episode get no weight.
+            drop_n_last_frames: Likewise, at its end.
 
         Returns:
             (items,), with a mean of 1.
         """
-        settings = self.recipe["settings"]
-        if human_share is None:
-            human_share = settings["human_share"]
+        settings = values_in(self.recipe["settings"])
+        frames_left = self._rows.frames_left[self._item_rows]
+        frames_before = self._rows.episode_lengths[self._item_rows] - frames_left
+        is_drawn = (frames_before >= drop_n_first_frames) & (frames_left > drop_n_last_frames)
         return draw_weights(
-            quality=self._rows.quality[self._item_rows],
-            is_human=self._rows.is_human[self._item_rows],
-            frames_left=self._rows.frames_left[self._item_rows],
+            quality=self._rows.quality[self._item_rows] * is_drawn,
+            is_human=self.is_human,
+            frames_left=frames_left,
             chunk_size=chunk_size or settings["chunk_size"],
-            human_share=human_share,
+            human_share=settings["human_share"] if human_share is None else human_share,
+            max_repeats=max_repeats or settings["max_repeats"],
         )
+
+    @property
+    def is_human(self) -> np.ndarray:
+        """(items,)"""
+        return self._rows.is_human[self._item_rows]
 
     def share_holding(self, chunk_size: int) -> float:
         """How much of the human data a policy with this chunk can use.

@@ -1,22 +1,16 @@
-"""Drive a robot with a policy that was trained on the joined layout."""
+"""Drive a robot with a policy that was trained on the joined layout in a loop of your own."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from lerobot_sieve.dataset.mix_columns import ACTION
-from lerobot_sieve.dataset.recipes import DATASET_RECIPE, MANIFEST_FOLDER, MixRecipe, read_recipe
-from lerobot_sieve.support.errors import SieveError
-
-if TYPE_CHECKING:
-    from lerobot_sieve.hands.kinematics import Kinematics
+from lerobot_sieve.training.embodiment import Translator, embodiment_of
 
 TWO_FIVE_FINGER_HANDS = 42  # For each hand, 6 values of the wrist's step and 15 of the fingertips.
-ANY_FPS = 1  # A single frame has no rate.
 
 
 def robot_action(action: Tensor, shared_width: int = TWO_FIVE_FINGER_HANDS) -> Tensor:
@@ -35,70 +29,48 @@ def robot_action(action: Tensor, shared_width: int = TWO_FIVE_FINGER_HANDS) -> T
 class RobotAdapter:
     """Converts a robot's state to a policy's input, and the policy's output to the robot's action.
 
+    A checkpoint of `lerobot-sieve train` does both in its own processors.
+
     Args:
         mix_root: The folder of the mix that the policy was trained on. Only its `meta/sieve` is read.
 
     Raises:
-        SieveError: The folder is not a mix, or the robot has joint angles and the extra `hands` is not installed.
+        SieveError: The folder is not a mix.
     """
 
     def __init__(self, mix_root: str | Path) -> None:
-        folder = Path(mix_root)
-        self._recipe = read_recipe(folder / DATASET_RECIPE, ("mix",), "Give the folder of a mix.")
-        self._kinematics = _stored_kinematics(folder / MANIFEST_FOLDER, self._recipe)
+        self._translator = Translator(embodiment_of(Path(mix_root)))
 
-    def policy_state(self, joint_values: ArrayLike) -> Tensor:
+    def policy_state(self, joint_values: ArrayLike | Mapping[str, ArrayLike]) -> Tensor:
         """What the policy takes as `observation.state`.
 
         Args:
-            joint_values: One frame of the robot's state, in the order and units in which it was recorded.
+            joint_values: One frame of the robot's state, in the order and units in which it was recorded. If the robot
+                keeps its hands in other columns, give the whole frame, by column.
 
         Returns:
-            (values,) in float32: the shared state from forward kinematics, and then `joint_values`.
+            (values,) in float32: the shared state, and then the robot's own.
 
         Raises:
-            SieveError: The number of values is wrong, or the mix was made from stored fingertips.
+            SieveError: A column is lacking, or the number of values is wrong.
         """
-        from lerobot_sieve.hands.recordings import Recording
-        from lerobot_sieve.hands.shared_values import shared_state
-        from lerobot_sieve.hands.tracks import tracks_of
-
-        kinematics = self._kinematics
-        if kinematics is None:
-            raise SieveError("This mix was made from stored fingertips, so it has no kinematics to compute them with.")
-        own = np.asarray(joint_values, np.float32).ravel()
-        if len(own) != kinematics.order.width:
-            raise SieveError(f"The robot's state has {kinematics.order.width} values, not {len(own)}.")
-
-        landmarks = kinematics({kinematics.robot.column: own})
-        recording = Recording(name="now", instruction="", fps=ANY_FPS, landmarks=landmarks)
-        tracks = tracks_of(recording, ANY_FPS, smooth=False, is_filtered=False)
-        [shared] = shared_state(tracks, np.array(self._recipe["fingers"]))
-        return torch.from_numpy(np.append(shared, own))
+        columns = self._translator.columns
+        if isinstance(joint_values, Mapping):
+            frame = {column: joint_values[column] for column in columns if column in joint_values}
+        else:
+            is_from_joints = self._translator.embodiment["geometry"] is not None
+            frame = dict.fromkeys(columns if is_from_joints else columns[:1], joint_values)
+        one_row_each = {column: np.asarray(values, np.float32).reshape(1, -1) for column, values in frame.items()}
+        return torch.from_numpy(self._translator.policy_state(one_row_each)[0])
 
     def robot_action(self, action: Tensor) -> Tensor:
         """What to send to the robot.
 
         Args:
             action: (..., values): the policy's output, after the post-processor has undone the normalisation.
+                One that holds only the robot's own values is given back as it is.
 
         Returns:
             (..., the robot's own values), in the order in which they were recorded.
         """
-        return robot_action(action, self._recipe["shared_widths"][ACTION])
-
-
-def _stored_kinematics(manifest: Path, recipe: MixRecipe) -> "Kinematics | None":
-    """None if the robot stores its fingertips."""
-    from lerobot_sieve.hands.joint_order import JointOrder
-    from lerobot_sieve.hands.kinematics import Kinematics
-    from lerobot_sieve.hands.robots import load_robot
-
-    urdf = manifest / "robot.urdf"
-    if not urdf.is_file():
-        return None
-    robot = load_robot(str(manifest / "robot.toml"))
-    stored_order = recipe.get("joint_order")
-    if not stored_order:  # Format 1 records none: its rows were computed in the preset's, and the policy learnt those.
-        return Kinematics(robot, [urdf])
-    return Kinematics(robot, [urdf], JointOrder(width=stored_order["width"], positions=stored_order["positions"]))
+        return robot_action(action, self._translator.first_own_action(action.shape[-1]))

@@ -4,9 +4,9 @@ import copy
 
 from lerobot.datasets import LeRobotDataset
 
-from lerobot_sieve.dataset.mix_columns import ACTION, MASKS, STATE
+from lerobot_sieve.dataset.mix_columns import ACTION, CAMERA_MASK, MASKS, STATE
 from lerobot_sieve.training.dataset import Item, MixDataset
-from lerobot_sieve.training.lerobot_masks import PLACEHOLDER_KEYS
+from lerobot_sieve.training.lerobot_masks import PADDING_MASK, PLACEHOLDER_KEYS
 
 
 class LeRobotMix(MixDataset):
@@ -16,6 +16,8 @@ class LeRobotMix(MixDataset):
         offsets = _frame_offsets(dataset)
         super().__init__(dataset, offsets=offsets, joined=joined)
         self.chunk_size = max(offsets.get(ACTION, [0])) + 1
+
+        self._cameras = dataset.meta.features.get(CAMERA_MASK, {}).get("names")
 
         # The wrapped dataset goes on reading by its own metadata, so what is changed here is a copy.
         self.meta = copy.copy(dataset.meta)
@@ -35,6 +37,9 @@ class LeRobotMix(MixDataset):
         presented = super()._presented(item)
         for key, placeholder_key in PLACEHOLDER_KEYS.items():
             presented[placeholder_key] = ~presented[MASKS[key]]
+        if self._cameras:
+            for camera, is_real in zip(self._cameras, item[CAMERA_MASK].reshape(-1), strict=True):
+                presented[camera + PADDING_MASK] = is_real
         return presented
 
 

@@ -8,8 +8,10 @@ makes it the mean over real values alone.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from lerobot.configs import PreTrainedConfig
 from lerobot.policies import PreTrainedPolicy
 from torch import Tensor
 from torch.nn import functional
@@ -20,6 +22,7 @@ FLOW_POLICIES = ("smolvla", "pi0", "pi05")
 MASKED_POLICIES = ("act", *FLOW_POLICIES)
 # lerobot's preprocessing drops the keys that it does not know, except those with _is_pad in their name.
 PLACEHOLDER_KEYS = {ACTION: "sieve.action_is_pad", STATE: "sieve.state_is_pad"}
+PADDING_MASK = "_padding_mask"  # After a camera's key: false where it shows filler. SmolVLA reads this itself.
 
 
 def apply_masks(policy: PreTrainedPolicy) -> None:
@@ -28,6 +31,18 @@ def apply_masks(policy: PreTrainedPolicy) -> None:
     network = _MaskedNetwork(policy.model.forward, is_flow=policy.config.type in FLOW_POLICIES)
     policy.model.forward = network
     policy.forward = _MaskedPolicy(policy.forward, network)
+    if hasattr(policy, "_preprocess_images"):
+        policy._preprocess_images = partial(_with_filler_masked, policy._preprocess_images, policy.config)
+
+
+def _with_filler_masked(
+    stock: Callable[..., tuple[list[Tensor], list[Tensor]]], config: PreTrainedConfig, batch: dict[str, Tensor]
+) -> tuple[list[Tensor], list[Tensor]]:
+    """pi0 and pi0.5 keep a mask for each camera, with those in the batch first, but take none from the batch."""
+    images, masks = stock(batch)
+    for position, camera in enumerate(key for key in config.image_features if key in batch):
+        masks[position] = masks[position] & batch.get(camera + PADDING_MASK, True)
+    return images, masks
 
 
 class _MaskedNetwork:

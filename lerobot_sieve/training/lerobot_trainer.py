@@ -6,6 +6,8 @@ The files here whose names start with lerobot_ hold all that depends on lerobot'
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -17,10 +19,15 @@ from lerobot.processor import PolicyProcessorPipeline
 from lerobot.scripts import lerobot_train
 
 from lerobot_sieve.dataset.mix_columns import ACTION, IS_HUMAN, STATE
+from lerobot_sieve.dataset.reading.opening import HubId, open_store
+from lerobot_sieve.mixing.clips import Draws
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import say
+from lerobot_sieve.training.embodiment import embodiment_of
 from lerobot_sieve.training.lerobot_dataset import LeRobotMix
 from lerobot_sieve.training.lerobot_masks import FLOW_POLICIES, MASKED_POLICIES, apply_masks
+from lerobot_sieve.training.lerobot_policies import CoTrained, as_stock, save_as_co_trained
+from lerobot_sieve.training.lerobot_steps import add_steps
 from lerobot_sieve.training.lerobot_widths import Widths, padded_widths, set_padded_widths, widen
 from lerobot_sieve.training.sampler import WeightedSampler
 
@@ -30,6 +37,7 @@ TOKENS_PER_STATE_VALUE = 4
 TOKENS_FOR_INSTRUCTION = 72
 # If fewer of the human frames can be used, a few long clips would get all the human draws. It was not tuned.
 MIN_USABLE_SHARE = 0.5
+PLUGIN = "lerobot_policy_sieve"
 
 
 def train(arguments: list[str]) -> None:
@@ -41,10 +49,24 @@ def train(arguments: list[str]) -> None:
         EpisodeAwareSampler=training.make_sampler,
         make_policy=training.make_policy,
         make_pre_post_processors=training.make_pre_post_processors,
+        submit_to_hf=partial(_submit_unless_a_mix, lerobot_train.submit_to_hf),
     )
     replaced_arguments = patch.object(sys, "argv", ["lerobot-sieve train", *arguments])
     with replaced_makers, replaced_arguments:
         lerobot_train.main()
+
+
+def _submit_unless_a_mix(submit: Callable[[TrainPipelineConfig], None], config: TrainPipelineConfig) -> None:
+    """The job would run stock lerobot-train, which learns the mix without its weights, its masks or the robot."""
+    dataset = config.dataset
+    is_local = dataset.root is not None and Path(dataset.root, "meta/info.json").is_file()
+    store = open_store(Path(dataset.root)) if is_local else open_store(HubId(dataset.repo_id), dataset.revision)
+    if IS_HUMAN in store.json("meta/info.json")["features"]:
+        raise SieveError(
+            "--job.target starts stock lerobot-train, which ignores a mix's weights and masks. Push the mix, and run "
+            "this command without --job.target in a job of your own: see docs/trainers/lerobot.md."
+        )
+    submit(config)
 
 
 class MixTraining:
@@ -60,7 +82,12 @@ class MixTraining:
 
     def make_train_eval_datasets(self, config: TrainPipelineConfig) -> tuple[LeRobotDataset, LeRobotDataset | None]:
         training, held_out = make_train_eval_datasets(config)
-        if IS_HUMAN not in training.meta.features:
+        is_mix = IS_HUMAN in training.meta.features
+        if isinstance(config.policy, CoTrained):
+            if not is_mix:
+                raise SieveError("A co-trained checkpoint can be trained further only on a mix. Mix this dataset.")
+            config.policy = as_stock(config.policy)
+        if not is_mix:
             return training, held_out
         if config.dataset.streaming or config.policy is None or getattr(config.policy, "use_relative_actions", False):
             raise SieveError(
@@ -83,7 +110,11 @@ class MixTraining:
         is_for_training = keywords.get("shuffle")
         if self.mix is None or not is_for_training:
             return EpisodeAwareSampler(*arguments, **keywords)
-        weights = self.mix.weights(self._chunk_that_must_fit(self.mix))
+        dropped = {name: keywords.get(name, 0) for name in ("drop_n_first_frames", "drop_n_last_frames")}
+        weights = self.mix.weights(self._chunk_that_must_fit(self.mix), **dropped)
+        if not weights.any():
+            raise SieveError(f"{self.policy_type} drops every frame of these episodes. They are too short for it.")
+        say(Draws.of(weights, self.mix.is_human).in_words(self.mix.recipe["settings"]["human_share"]))
         return WeightedSampler(weights, keywords["seed"])
 
     def make_policy(self, cfg: PreTrainedConfig, **keywords: object) -> PreTrainedPolicy:
@@ -105,6 +136,9 @@ class MixTraining:
             prompt_length = TOKENS_FOR_INSTRUCTION + TOKENS_PER_STATE_VALUE * widths.state
             cfg.tokenizer_max_length = max(cfg.tokenizer_max_length, prompt_length)
         if cfg.type in MASKED_POLICIES:
+            if hasattr(cfg, "action_feature_names"):  # lerobot-rollout puts the robot's joints in this order.
+                cfg.action_feature_names = self.mix.names(ACTION)[self.mix.recipe["shared_widths"][ACTION] :]
+            save_as_co_trained(cfg, self.mix.recipe["shared_widths"])
             is_peft_adapter = hasattr(policy, "get_base_model")
             apply_masks(policy.get_base_model() if is_peft_adapter else policy)
         return policy
@@ -117,6 +151,10 @@ class MixTraining:
             for step in preprocessor.steps:
                 if hasattr(step, "max_length"):  # A checkpoint's own processors come with their old length.
                     step.max_length = policy_cfg.tokenizer_max_length
+        if self.mix is not None and policy_cfg.type in MASKED_POLICIES:
+            add_steps(preprocessor, postprocessor, embodiment_of(Path(self.mix.root)))
+            if find_spec(PLUGIN) is None:
+                say(f"lerobot's commands will load this checkpoint only where {PLUGIN} is installed: see the README.")
         return preprocessor, postprocessor
 
     def _chunk_that_must_fit(self, mix: LeRobotMix) -> int:

@@ -14,6 +14,7 @@ from xxhash import xxh3_128
 
 from lerobot_sieve.support.arrays import consecutive
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.zipped import Zipped
 from lerobot_sieve.video.bitstream import NAL_SYNTAXES, Bitstream, PacketKind
 from lerobot_sieve.video.cut_points import find_cut_points
 from lerobot_sieve.video.files import naming_failures, open_stream, packets_from, tick_of
@@ -26,7 +27,7 @@ FIRST_STEP_BACK_SECONDS = 0.25
 class Span:
     """Where an episode's frames lie in a video file."""
 
-    path: Path
+    path: Path | Zipped
     length: int
     fps: float
     shown_at: np.ndarray | None = None  # The time of each row's frame, on the stream's clock. Unset, row i is frame i.

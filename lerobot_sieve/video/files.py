@@ -1,5 +1,6 @@
 """Open a video file that nobody has vouched for, and check that it is whole."""
 
+import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +10,8 @@ from pathlib import Path
 import av
 from av.video.stream import VideoStream
 
-from lerobot_sieve.support.cache import file_stamp
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.zipped import Zipped, stamp_of_file
 
 MAX_SIDE = 16384  # Twice 8K video. A larger size in a header is damage, and decoding it would fill the memory.
 # A playlist posing as a video could otherwise make FFmpeg open other files and addresses.
@@ -20,19 +21,20 @@ _last_opened = threading.local()
 
 
 @contextmanager
-def naming_failures(path: Path | str) -> Iterator[None]:
+def naming_failures(path: Path | Zipped | str) -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
         raise SieveError(f"{path} is not a whole video ({error.strerror})") from error
 
 
-def open_stream(path: Path) -> VideoStream:
+def open_stream(path: Path | Zipped) -> VideoStream:
     """Each thread keeps its last file open, because the index of a long file is slow to parse."""
-    stamp = file_stamp(path)
+    stamp = stamp_of_file(path)
     if getattr(_last_opened, "stamp", None) != stamp:
+        file = str(path.absolute()) if isinstance(path, Path) else io.BytesIO(path.read_bytes())
         with naming_failures(path):
-            container = av.open(str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace")
+            container = av.open(file, "r", container_options=OPEN_OPTIONS, metadata_errors="replace")
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise SieveError(f"{path} is not a whole video (it has no stream that can be decoded)")
         stream = container.streams.video[0]

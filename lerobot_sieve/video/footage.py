@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import av
 import numpy as np
 
-from lerobot_sieve.support.cache import digest, file_stamp
+from lerobot_sieve.support.cache import digest
+from lerobot_sieve.support.zipped import stamp_of_file
 from lerobot_sieve.video.clip import Span, read_clip
 from lerobot_sieve.video.pictures import image_frames, to_arrays
 
@@ -19,14 +20,14 @@ class VideoFootage:
     def address(self) -> bytes:
         """Identifies the frames without reading them, for as long as the file is left alone."""
         shown_at = None if self.span.shown_at is None else self.span.shown_at.tobytes()
-        return digest(file_stamp(self.span.path), self.span.length, shown_at, self.rows.tobytes())
+        return digest(stamp_of_file(self.span.path), self.span.length, shown_at, self.rows.tobytes())
 
     def content(self) -> bytes:
         """Identifies the frames wherever they are copied."""
         return digest(read_clip(self.span).digest(), self.rows.tobytes())
 
     def frame_addresses(self) -> list[bytes]:
-        stamp = file_stamp(self.span.path)
+        stamp = stamp_of_file(self.span.path)
         frames = self.rows if self.span.shown_at is None else self.span.shown_at[self.rows]
         return [digest(stamp, frame) for frame in frames.tolist()]
 
