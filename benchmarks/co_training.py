@@ -86,7 +86,7 @@ def run_seed(folder: Path, pool: Path, names: list[str], seed: int) -> dict[str,
     robot = write_robot(folder / "robot", EPISODES_PER_SKILL, seed)
     held_out_robot = write_robot(folder / "held-out", HELD_OUT_PER_SKILL, 1000 + seed)
     mined = folder / "mined"
-    lerobot_sieve.mine(robot, pool, mined)
+    lerobot_sieve.mine(robot, pool, mined, rerank=True)
     drawn = at_random(mined, folder / "drawn", names, np.random.default_rng(seed))
     mined_mix = mix_of(robot, mined, folder / "mix-mined")
     random_mix = mix_of(robot, drawn, folder / "mix-drawn")

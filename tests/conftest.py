@@ -97,7 +97,7 @@ def hands(tmp_path_factory):
     write_hand_robot(folder / "robot", ["wipe", "pour", "pull", "drill"] * 2)
     write_humans(folder / "humans", crowd(["wipe", "pour", "pull"], 3))
     lerobot_sieve.index(folder / "humans", folder / "pool")
-    lerobot_sieve.mine(folder / "robot", folder / "pool", folder / "mined")
+    lerobot_sieve.mine(folder / "robot", folder / "pool", folder / "mined", rerank=True)
     lerobot_sieve.mix(folder / "robot", folder / "mined", folder / "mix", chunk_size=10)
     return folder
 

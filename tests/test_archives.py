@@ -30,15 +30,17 @@ def archives(hands, tmp_path):
     return tmp_path / "humans"
 
 
-def test_archives_give_the_same_mix_and_only_the_needed_videos_are_read_again(hands, archives, tmp_path, monkeypatch):
+def test_archives_give_the_same_mix_and_only_the_needed_videos_are_read(hands, archives, tmp_path, monkeypatch):
     before = painted.snapshot(archives)
-    lerobot_sieve.index(archives, tmp_path / "pool")
-    assert lerobot_sieve.index(archives, tmp_path / "pool").added == 0
-
     read = []
     read_bytes = Zipped.read_bytes
     monkeypatch.setattr(Zipped, "read_bytes", lambda file: read.append(file.name) or read_bytes(file))
-    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", tmp_path / "mined", cache_dir=tmp_path / "cache")
+    lerobot_sieve.index(archives, tmp_path / "pool")
+    assert lerobot_sieve.index(archives, tmp_path / "pool").added == 0
+    assert not [name for name in read if name.endswith(".mp4")]
+
+    settings = {"rerank": True, "cache_dir": tmp_path / "cache"}
+    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", tmp_path / "mined", **settings)
     assert {name for name in read if name.endswith(".mp4")} < {f"{name}.mp4" for name in open_corpus(archives).names()}
     read.clear()
     mix = lerobot_sieve.mix(hands / "robot", tmp_path / "mined", tmp_path / "mix", chunk_size=10).folder
@@ -54,6 +56,17 @@ def test_a_pool_of_unpacked_files_goes_on_with_their_archives(hands, archives):
     assert mined.windows == lerobot_sieve.mine(hands / "robot", hands / "pool").windows
 
 
+def test_a_pool_of_archives_goes_on_with_unpacked_files_and_notices_another_video(hands, archives, tmp_path):
+    lerobot_sieve.index(archives, tmp_path / "pool")
+    unpacked = shutil.copytree(hands / "humans", tmp_path / "unpacked")
+    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", tmp_path / "mined", human_root=unpacked)
+    assert lerobot_sieve.mix(hands / "robot", tmp_path / "mined", tmp_path / "mix", human_root=unpacked).human_clips
+    video = unpacked / f"{mined.windows['source'][0]}.mp4"
+    video.write_bytes(video.read_bytes()[::-1])
+    with pytest.raises(SieveError, match="not the ones mined"):
+        lerobot_sieve.mix(hands / "robot", tmp_path / "mined", tmp_path / "other", human_root=unpacked)
+
+
 def test_archives_with_no_folder_of_their_own_do_not_clash_and_unpacked_files_count_once(hands, tmp_path):
     task = hands / "humans/true"
     for part in ("part1", "part2"):
@@ -61,7 +74,8 @@ def test_archives_with_no_folder_of_their_own_do_not_clash_and_unpacked_files_co
     shutil.copytree(task, tmp_path / "humans/part1")
     corpus = pickle.loads(pickle.dumps(open_corpus(tmp_path / "humans")))
     assert corpus.names() == [f"{part}/{name}" for part in ("part1", "part2") for name in open_corpus(task).names()]
-    assert len(set(corpus.fingerprints(corpus.names()).values())) == len(corpus.names()) / 2
+    fingerprints = corpus.fingerprints(dict.fromkeys(corpus.names(), "a hash of the content"))
+    assert len(set(fingerprints.values())) == len(corpus.names()) / 2
 
 
 def test_an_unfinished_download_is_named(archives, tmp_path):

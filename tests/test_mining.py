@@ -123,6 +123,19 @@ def test_recall_matches_the_transcription(hands):
         assert nearest_by_sketch(pool, searchable, episodes, sketch, [1]).tolist() == [best[e] for e in episodes]
 
 
+def test_an_episode_that_is_worded_otherwise_is_recalled_by_its_pose(hands):
+    pool = read_pool(hands / "pool")
+    queries = queries_of(tracks("pull", 5), 20)[np.array([0])]
+
+    def recalled(similarities):
+        index, searchable = pose_index.exact_index(pool, RIGHT), pool.searchable(RIGHT)
+        recall = Recall(pool, index, fingers=RIGHT, searchable=searchable, similarities=similarities, count=4)
+        return pool.episode_of_key[recall.episodes_for(queries).keys[0]]
+
+    nearest = recalled(np.zeros(len(pool.names)))[0]
+    assert nearest in recalled(np.where(np.arange(len(pool.names)) == nearest, 0.1, 0.9))
+
+
 def test_flow_sees_the_hand_and_not_the_head():
     y, x = np.mgrid[:96, :128].astype(np.float32)
     head = np.stack([9 + 0.05 * y, -6 + 0.03 * x], axis=-1)
@@ -147,8 +160,7 @@ def test_decoys_are_rejected_and_a_missing_skill_is_uncovered(hands):
     skills = ["wipe", "pour", "pull", "drill"] * 2
     assert np.mean([match["source"].startswith(f"true/{skills[match['anchor_episode']]}/") for match in matches]) >= 0.9
     assert [task["covered"] for task in coverage] == [True, True, True, False]
-    spans = {(row["anchor_episode"], row["first_frame"], row["last_frame"]) for row in stretches}
-    assert {episode for episode, *span in spans if span == [0, 40]} == {3, 7}
+    assert {row["anchor_episode"] for row in stretches} == {3, 7}
     assert len({(m["anchor_episode"], m["anchor_frame"], m["source"]) for m in matches}) == len(matches)
     for window in windows:
         qualities = [
@@ -172,7 +184,8 @@ def test_the_papers_set_has_every_querys_best_and_keep_caps_it(hands):
 
 def test_flow_is_computed_once(hands, monkeypatch):
     monkeypatch.setattr(flow, "motion_histogram", None)
-    assert lerobot_sieve.mine(hands / "robot", hands / "pool").windows == pq.read_table(hands / "mined/windows.parquet")
+    again = lerobot_sieve.mine(hands / "robot", hands / "pool", rerank=True)
+    assert again.windows == pq.read_table(hands / "mined/windows.parquet")
 
 
 def test_if_nothing_matches_it_says_so(hands, tmp_path, cli):
@@ -343,6 +356,7 @@ def test_a_real_clip_that_was_moved_turned_scaled_and_resampled_finds_its_source
     columns = {f"hand_{side}": keypoints[:, hand].reshape(-1, 63) for hand, side in enumerate(("left", "right"))}
     query = datasets.Dataset.from_dict(columns | {"episode_index": [0] * len(at), "timestamp": np.arange(len(at)) / 50})
     matches = lerobot_sieve.mine(query, tmp_path / "pool", matches=1, keep=1, min_quality=0).matches.to_pylist()
-    assert all(m["source"] == name and abs(m["start_frame"] - m["anchor_frame"] * 0.6) <= 5 for m in matches)
-    # The query has no torso, so it keeps the sway that the pool's body frame takes out. That costs some windows.
-    assert np.median([match["quality"] for match in matches]) > 0.7
+    assert matches
+    for match in matches:
+        assert match["source"] == name and abs(match["start_frame"] - match["anchor_frame"] * 0.6) <= 5
+        assert match["quality"] > 0.6

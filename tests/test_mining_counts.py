@@ -53,17 +53,17 @@ def test_a_task_whose_matches_keep_removed_is_uncovered_everywhere(hands, tmp_pa
         assert best["reason"] == "over_keep"
 
 
-@pytest.mark.parametrize(("cut", "idle_stage"), [(0.05, "alike in motion"), (0.5, "within --matches")])
-def test_each_stage_counts_only_what_it_removed(hands, tmp_path, cli, cut, idle_stage):
+@pytest.mark.parametrize(("cut", "idle"), [(0, {"alike in motion", "alike in flow"}), (0.5, {"within --matches"})])
+def test_each_stage_counts_only_what_it_removed(hands, tmp_path, cli, cut, idle):
     """With the cuts lifted, the 10 finalists of --matches=5 can be counted by their scores."""
     by_motion = mine(hands, rerank=False, min_quality=0, keep=1, matches=10).matches.to_pylist()
-    by_flow = mine(hands, min_quality=0, keep=1, matches=36).matches.to_pylist()
+    by_flow = mine(hands, rerank=True, min_quality=0, keep=1, matches=36).matches.to_pylist()
     final_quality = {(row["anchor_episode"], row["anchor_frame"], row["source"]): row["quality"] for row in by_flow}
     alike = [(row["anchor_episode"], row["anchor_frame"], row["source"]) for row in by_motion if row["quality"] >= cut]
     agreeing = Counter(key[:2] for key in alike if final_quality[key] >= cut)
 
     folder = tmp_path / "mined"
-    flags = ["--matches=5", f"--min_quality={cut}", "--keep=0.01"]
+    flags = ["--matches=5", f"--min_quality={cut}", "--keep=0.01", "--rerank=true"]
     _, said = cli("mine", f"--root={hands}/robot", f"--pool={hands}/pool", f"--output_dir={folder}", *flags)
     expected = {
         "queries": 24,
@@ -75,10 +75,10 @@ def test_each_stage_counts_only_what_it_removed(hands, tmp_path, cli, cut, idle_
         "within --matches": sum(min(count, 5) for count in agreeing.values()),
         "within --keep": len(pq.read_table(folder / "matches.parquet")),
     }
-    mined = mine(hands, matches=5, min_quality=cut, keep=0.01)
+    mined = mine(hands, rerank=True, matches=5, min_quality=cut, keep=0.01)
     assert mined.stage_counts == json.loads((folder / "recipe.json").read_text())["stage_counts"] == expected
     idle_stages = {stage.name for stage in mined.stages if not stage.removed}
-    assert idle_stages == {"recalled", "with readable video", idle_stage}
+    assert idle_stages == {"recalled", "with readable video", *idle}
     for before, stage in zip(mined.stages, mined.stages[1:], strict=False):
         assert stage.removed == before.left - stage.left
         assert f"{stage.left} {stage.name}" in said
@@ -100,7 +100,7 @@ def test_unreadable_video_is_not_blamed_on_flow(hands, tmp_path):
     for video in humans.glob("*.mp4"):
         video.write_bytes(b"not a video")
     lerobot_sieve.index(humans, tmp_path / "pool")
-    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", tmp_path / "mined")
+    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", tmp_path / "mined", rerank=True)
     removed = {stage.name: stage.removed for stage in mined.stages}
     assert removed["with readable video"] == mined.stage_counts["alike in motion"] > 0
     assert removed["alike in flow"] == 0

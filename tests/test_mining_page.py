@@ -26,7 +26,7 @@ MARKUP = "</script><img src=x onerror=alert(1)> {{ 7 * 7 }} 拭く"
 
 @pytest.fixture(scope="module")
 def findings(hands):
-    return lerobot_sieve.mine(hands / "robot", hands / "pool")._findings
+    return lerobot_sieve.mine(hands / "robot", hands / "pool", rerank=True)._findings
 
 
 @pytest.fixture
@@ -265,13 +265,14 @@ def test_a_run_that_cannot_fit_says_which_episodes_the_page_holds(opened, findin
     assert "only the best 1 of" in answer and "no room for the tasks and the instructions" in answer
 
 
-def test_the_real_g1_matches_nothing_and_the_page_says_why(opened, real_data, tmp_path):
+def test_the_real_g1_is_uncovered_and_the_page_says_why(opened, real_data, tmp_path):
     names = ("g1_body29_hand14.urdf", "inspire_hand_left.urdf", "inspire_hand_right.urdf")
     robot = lerobot_sieve.RobotSettings(urdf=[real_data / "urdf" / name for name in names])
     lerobot_sieve.index(real_data / "egodex", tmp_path / "pool")
     mined = lerobot_sieve.mine(real_data / "g1-inspire-v21", tmp_path / "pool", tmp_path / "mined", robot=robot)
-    assert [stage.removed for stage in mined.stages] == [0, 0, 1758, 0, 2, 0, 0]
+    assert [stage.removed for stage in mined.stages] == [0, 0, 1746, 0]
+    assert set(mined.windows["source"].to_pylist()) == {"basic_pick_and_place/1"}  # A hand closes on a phone.
     page = opened(tmp_path / "mined/report.html")
-    assert "For 438 of 440 queries, no clip that was found moves enough" in page.inner_text("#advice")
-    assert page.locator("#rejected .clip").count() == 24 * 4
-    assert "Rejected, quality 0.48" in look_up(page, 2, 9.5)
+    assert "For 426 of 440 queries, no clip that was found moves enough" in page.inner_text("#advice")
+    assert page.locator("#rejected .clip").count() == (24 - 14) * 4
+    assert "Kept, quality 0.61" in look_up(page, 17, 0.5) and "Rejected, quality" in look_up(page, 2, 9.5)

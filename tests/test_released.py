@@ -34,7 +34,7 @@ def assert_same_rows(found, stored, tolerance):
 
 
 def assert_mines_as_released(released):
-    mined = lerobot_sieve.mine(released / "robot", released / "pool", keep=1, rerank=False)
+    mined = lerobot_sieve.mine(released / "robot", released / "pool", keep=1, min_quality=0.5)
     for name in ("matches", "windows", "coverage"):
         stored = pq.read_table(RELEASED / f"mined/{name}.parquet")
         assert_same_rows(getattr(mined, name).to_pylist(), stored.to_pylist(), 1e-3)

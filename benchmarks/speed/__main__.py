@@ -11,7 +11,7 @@ GROUPS = {
     "selecting": ("encoder", "frames", "writing", "another_budget", "trimming", "usage"),
     "deciding": ("fractal", "allocation", "many_episodes", "million"),
     "sources": ("many_sources", "like"),
-    "mining": ("indexing", "flow", "mixing"),
+    "mining": ("indexing", "archives", "flow", "mixing"),
     "large_pool": ("large_pool",),
 }
 MODULE_OF = {group: module for module, groups in GROUPS.items() for group in groups}

@@ -24,9 +24,10 @@ from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import VideoFootage
 
 from .inputs import once, scene, write_video
-from .timing import best, command, fresh, in_python, row
+from .timing import Timed, best, command, fresh, in_python, row
 
 FILES = 3000
+ARCHIVED_EPISODES = 300
 PAIRS = 30
 FRAMES_PER_PAIR = 5
 
@@ -66,6 +67,34 @@ def indexing(folder: Path) -> None:
     row("indexing them again, unchanged, in Python", again)
 
 
+def write_episodes_of_real_size(root: Path) -> None:
+    """As in EgoDex, 69 joints that deflate by a third, and a video of 2 MB that hardly does."""
+    rng = np.random.default_rng(0)
+    first = root / "files/part/wipe/0"
+    write_egodex_episode(first, perform(Performance("", "wipe"), 60, rng), "wipe", None)
+    with h5py.File(first.with_suffix(".hdf5"), "a") as file:
+        for joint in range(69 - len(JOINTS)):
+            transforms = file["transforms/rightHand"][()]
+            transforms[:, :3] = rng.normal(size=transforms[:, :3].shape)
+            file[f"transforms/other{joint}"] = transforms
+    for number in range(1, ARCHIVED_EPISODES):
+        shutil.copy(first.with_suffix(".hdf5"), first.with_name(f"{number}.hdf5"))
+    for number in range(ARCHIVED_EPISODES):
+        first.with_name(f"{number}.mp4").write_bytes(rng.bytes(2 * 10**6))
+    shutil.make_archive(str(root / "zipped/part"), "zip", root / "files")
+
+
+def archives(folder: Path) -> None:
+    root = once(folder / "egodex-zipped", write_episodes_of_real_size)
+
+    def index(source: str) -> Timed:
+        return in_python(lambda: lerobot_sieve.index(root / source, fresh(folder / "pool"), cache_dir=folder / "cache"))
+
+    unpacked = best(lambda: index("files")).seconds
+    work = f"indexing {ARCHIVED_EPISODES} episodes of 2.6 MB from a zip archive, in Python"
+    row(work, best(lambda: index("zipped")), "from their files", unpacked)
+
+
 def farneback(path: Path, pairs: np.ndarray) -> None:
     with av.open(str(path)) as container:
         frames = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
@@ -103,7 +132,7 @@ def mixing(folder: Path) -> None:
     shared_flags = [f"--root={robot}", f"--cache_dir={cache}"]
     timed = command("lerobot-sieve", "mine", *shared_flags, f"--pool={pool}", f"--output_dir={mined}")
     row("`mine`, 20 robot and 80 human episodes, whole command", timed)
-    row("the same in Python, flow cached", in_python(lambda: lerobot_sieve.mine(robot, pool, cache_dir=cache)))
+    row("the same in Python", in_python(lambda: lerobot_sieve.mine(robot, pool, cache_dir=cache)))
     timed = command("lerobot-sieve", "mix", *shared_flags, f"--mined={mined}", f"--new_root={mix}")
     row("`mix` of those, whole command", timed)
     row("the same in Python", in_python(lambda: lerobot_sieve.mix(robot, mined, fresh(mix), cache_dir=cache)))

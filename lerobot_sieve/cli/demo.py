@@ -39,7 +39,7 @@ def run(arguments: list[str]) -> None:
     running = _running_flags(flags)
     _show_and_run("select", {"root": folder / "arm", "keep": 0.5, "new_root": subset, **running})
     _show_and_run("index", {"root": folder / "humans", "output_dir": pool, "licence": "cc0-1.0", **running})
-    _show_and_run("mine", {"root": hand, "pool": pool, "output_dir": mined, **running})
+    _show_and_run("mine", {"root": hand, "pool": pool, "output_dir": mined, "rerank": True, **running})
     _show_and_run("mix", {"root": hand, "mined": mined, "new_root": folder / "hand-mix"})
 
     _show_flaws(subset)

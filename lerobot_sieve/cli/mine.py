@@ -32,6 +32,8 @@ def run(arguments: list[str]) -> None:
 
     mined = mine(flags.source, pool, folder, revision=flags.revision, **flags.values_of(MineSettings))
     _show_coverage(mined)
+    if flags.min_quality is None and not flags.is_published:
+        show(f"Unrelated motion reaches a quality of {mined.min_quality:g} in this pool, so matches must beat that.")
     _show_stages(mined)
     _show_advice(mined)
     _show_unmatched_stretches(mined, folder)

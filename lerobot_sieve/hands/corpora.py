@@ -1,6 +1,6 @@
 """Open anything that holds hands in motion as a Corpus: a folder of EgoDex, or a dataset."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -94,8 +94,8 @@ class DatasetCorpus:
             return ""
         return self._identities.stamp(self.episodes[name])
 
-    def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
-        by_index = self._identities.fingerprints(self._whole_among(names))
+    def fingerprints(self, recorded: Mapping[str, str]) -> dict[str, str]:
+        by_index = self._identities.fingerprints(self._whole_among(recorded))
         return {episode_name(index): fingerprint for index, fingerprint in by_index.items()}
 
     def has_video(self, name: str) -> bool:

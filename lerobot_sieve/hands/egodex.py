@@ -1,6 +1,6 @@
 """A folder of EgoDex episodes as a Corpus: `<task>/<n>.hdf5` beside `<n>.mp4`, at any depth, or zipped."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import Footage, VideoFootage
 
 FPS = 30
+BY_CHECKSUM = "crc32:"  # Starts such a fingerprint. Pools and manifests store it.
 MAX_FRAMES = 10**6  # Over nine hours. A damaged file may claim more than fits in memory.
 # Only the wrist's confidence is used: a well-tracked wrist scores near 0.99, but its fingers about 0.5.
 MIN_WRIST_CONFIDENCE = 0.5
@@ -68,13 +69,11 @@ class EgoDex:
         video = self.files.stamp(f"{name}.mp4")
         return digest(hands, video).hex()
 
-    def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
+    def fingerprints(self, recorded: Mapping[str, str]) -> dict[str, str]:
         fingerprints = {}
-        for name in names:
+        for name, earlier in recorded.items():
             with unless_unreadable(self.store):
-                hands = self.files.sha256(f"{name}.hdf5")
-                video = self.files.sha256(f"{name}.mp4")
-                fingerprints[name] = digest(hands, video).hex()
+                fingerprints[name] = self._fingerprint((f"{name}.hdf5", f"{name}.mp4"), earlier)
         return fingerprints
 
     def has_video(self, name: str) -> bool:
@@ -99,6 +98,13 @@ class EgoDex:
                 yield name, LeftOut(name, str(error))
             else:
                 yield name, VideoFootage(span, rows)
+
+    def _fingerprint(self, files: tuple[str, str], earlier: str) -> str:
+        """An archive lists checksums, and hashing its videos would triple the time that indexing takes."""
+        is_by_checksum = earlier.startswith(BY_CHECKSUM) if earlier else all(map(self.files.is_zipped, files))
+        if is_by_checksum:
+            return BY_CHECKSUM + digest(*map(self.files.checksum, files)).hex()
+        return digest(*map(self.files.sha256, files)).hex()
 
     def _recording(self, name: str) -> Recording:
         with _opened(self.files.file(f"{name}.hdf5")) as file:

@@ -1,6 +1,6 @@
 """Hands in motion, human or robot, in one form: a Corpus holds a Recording for each episode."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -79,8 +79,11 @@ class Corpus(Protocol):
     def stamp(self, name: str) -> str:
         """Reads no file, and changes whenever the episode can have. Empty if only the content can tell."""
 
-    def fingerprints(self, names: Sequence[str]) -> dict[str, str]:
-        """A hash of each episode's hands, instruction and video, the same in every copy. Unreadable ones have none."""
+    def fingerprints(self, recorded: Mapping[str, str]) -> dict[str, str]:
+        """A hash of each episode's hands, instruction and video, the same in every copy. Unreadable ones have none.
+
+        `recorded` names them, each with the fingerprint that this one is to be compared with, or an empty one.
+        """
 
     def has_video(self, name: str) -> bool:
         """Whether its pictures are listed. They may still fail to decode."""

@@ -8,10 +8,8 @@ import numpy as np
 from lerobot_sieve.mining.fates import NO_FINALIST, Fate
 from lerobot_sieve.mining.findings import Findings
 from lerobot_sieve.mining.matches import Matches, hundredths
+from lerobot_sieve.mining.stages.chance import LOWEST_CUT
 from lerobot_sieve.mining.stages.distances import RESPECTS
-
-# No lower cut is suggested. It is twice what a resting hand scores against a moving query, and was not tuned.
-LOWEST_SUGGESTED_QUALITY = 0.2
 
 
 def advice_for(findings: Findings) -> list[str]:
@@ -49,14 +47,17 @@ def _for_unlike_motion(findings: Findings) -> str:
     ]
     if len(findings.pool.positions) > findings.settings.candidates:
         sentences.append(f"Raise --candidates from {findings.settings.candidates} to compare more of the pool.")
-    sentences.append(_about_a_lower_cut(best, findings.was_reranked))
+    if findings.settings.min_quality is None:
+        sentences.append(f"Unrelated motion scores up to {findings.min_quality:g} in this pool, so that is the cut.")
+    else:
+        sentences.append(_about_a_lower_cut(best, findings.was_reranked))
     return " ".join(sentences)
 
 
 def _about_a_lower_cut(best: Matches, was_reranked: bool) -> str:
     """The cut that half of these would pass, unless that is too low to mean anything."""
     median_score = floor(np.median(hundredths(best.quality))) / 100
-    cut = max(median_score, LOWEST_SUGGESTED_QUALITY)
+    cut = max(median_score, LOWEST_CUT)
     passing = int((best.quality >= cut).sum())
     if not passing:
         return "A lower --min_quality would admit only clips that match little better than a resting hand."
@@ -76,7 +77,7 @@ def _for_unreadable_video(_: Findings) -> str:
 def _for_unlike_flow(_: Findings) -> str:
     return (
         "some clips move like the robot, but the motion in their videos disagrees with the robot's. "
-        "Check that --camera names the robot's head camera. If it has none, pass --rerank=false."
+        "Check that --camera names the robot's head camera. If it has none, leave out --rerank."
     )
 
 
@@ -89,7 +90,7 @@ def _for_over_keep(findings: Findings) -> str:
     # Half a window more, so that rounding the budget down cannot lose one.
     enough = min(_rounded_up((needed_windows + 0.5) / findings.pool.window_count), 1)
     return (
-        f"the pool has good matches, but --keep={findings.settings.keep:g} had no room for them. "
+        f"the pool has good matches, but --keep={findings.settings.window_share:g} had no room for them. "
         f"--keep={enough:g} has room for the best of each."
     )
 

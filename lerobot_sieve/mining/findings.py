@@ -19,6 +19,7 @@ class Findings:
     robot: QueryingRobot
     checked: CheckedPool
     settings: MineSettings
+    min_quality: float  # The cut that was made, whether it was given or found.
     recalled_count: int  # Of human episodes, summed over the queries.
     finalists: Matches  # The kept and the rejected, each with its fate.
     was_reranked: bool

@@ -52,13 +52,13 @@ def stage_counts(findings: Findings) -> dict[str, int]:
 def cut_reasons(findings: Findings) -> dict[Fate, str]:
     """For each cut that ran, in order, why it removes a match."""
     settings = findings.settings
-    min_quality = f"--min_quality={settings.min_quality:g}"
+    min_quality = f"--min_quality={findings.min_quality:g}"
     reasons = {Fate.UNLIKE_MOTION: f"the hands' motion scores under {min_quality}"}
     if findings.was_reranked:
         reasons[Fate.UNREADABLE_VIDEO] = "the human video cannot be read"
         reasons[Fate.UNLIKE_FLOW] = f"re-ranked by optical flow to under {min_quality}"
         reasons[Fate.OVER_MATCHES] = f"the query already has --matches={settings.matches} better ones"
-    reasons[Fate.OVER_KEEP] = f"no room within --keep={settings.keep:g}"
+    reasons[Fate.OVER_KEEP] = f"no room within --keep={settings.window_share:g}"
     return reasons
 
 

@@ -6,16 +6,20 @@ the robot's, and a match pairs it with a human one.
 1. The robot's episodes are checked, and cut into queries (robot.py).
 2. For each query, human episodes are recalled, and ranked by their best window (stages/cascade.py). The first few are
    its finalists, and each of those matches gets a quality from 0 to 1 (stages/distances.py).
-3. Where optical flow disagrees, the quality is lowered (stages/rerank.py).
-4. Matches below `min_quality` go, and `keep` caps the number of distinct windows (stages/cuts.py). Each finalist
-   carries its fate, from which the coverage and the counts after each stage are both read (findings.py).
+3. With `rerank`, the quality is lowered where optical flow disagrees (stages/rerank.py).
+4. Matches that are no better than chance go (stages/chance.py), and `keep` caps the number of distinct windows
+   (stages/cuts.py). Each finalist carries its fate, from which the coverage and the counts after each stage are both
+   read (findings.py).
 5. Each window that is left is weighted by its best quality (tables.py), and written to windows.parquet (result.py).
 
 mixing/mix.py reads that file, and merges the windows into clips.
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from lerobot_sieve.dataset.reading.opening import Source
 from lerobot_sieve.dataset.recipes import MinedRecipe, PoolRecipe, Provenance, recipe_header
@@ -26,14 +30,18 @@ from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.mining.findings import Findings
 from lerobot_sieve.mining.funnel import stage_counts
 from lerobot_sieve.mining.human_data import HumanData
+from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.checked import CheckedPool
 from lerobot_sieve.mining.pool.licence import recorded_licence
 from lerobot_sieve.mining.pool.sentences import stored_sentences
 from lerobot_sieve.mining.pool.stored import StoredPool, open_pool
+from lerobot_sieve.mining.queries import Queries
 from lerobot_sieve.mining.result import Mined
 from lerobot_sieve.mining.robot import QueryingRobot, open_robot, read_queries
 from lerobot_sieve.mining.settings import MineSettings
+from lerobot_sieve.mining.stages.at_random import with_random_windows
 from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
+from lerobot_sieve.mining.stages.chance import chance_quality
 from lerobot_sieve.mining.stages.cuts import cut_by_quality, cut_to_matches, cut_to_windows
 from lerobot_sieve.mining.stages.rerank import rerank_by_flow
 from lerobot_sieve.support.arrays import numbered
@@ -55,9 +63,11 @@ def mine(
     output_dir: str | Path | None = None,
     *,
     revision: str | None = None,
-    keep: float = 0.05,
-    min_quality: float = 0.5,
-    rerank: bool = True,
+    method: str = "sieve",
+    keep: float | None = None,
+    min_quality: float | None = None,
+    rerank: bool = False,
+    seed: int = 0,
     stride: int = 15,
     candidates: int = 100,
     matches: int = 10,
@@ -80,9 +90,13 @@ def mine(
         pool: A folder made by `index`.
         output_dir: A new or empty folder for the tables and the report. With None, nothing is written.
         revision: A branch, tag or commit, if `source` is on the Hub.
-        keep: Mine at most this fraction of the pool's windows.
-        min_quality: Drop matches of lower quality, which runs from 0 to 1.
+        method: "sieve"; "paper" for SiMDex as published, with no cuts and equal weights; or "random" for as many
+            windows as "paper" would give, drawn at random.
+        keep: Mine at most this fraction of the pool's windows. With None, 0.05 for "sieve" and else 1.
+        min_quality: Drop matches of lower quality, which runs from 0 to 1. With None, it is what unrelated motion
+            reaches in this pool for "sieve", and else 0.
         rerank: Check the finalists by optical flow. This needs the human videos.
+        seed: The seed of the "random" method.
         stride: Steps, at 30 a second, from one query to the next.
         candidates: Human episodes recalled for each query.
         matches: Matches kept for each query, each from another episode.
@@ -102,9 +116,11 @@ def mine(
             data is not what was indexed.
     """
     settings = MineSettings(
+        method=method,
         keep=keep,
         min_quality=min_quality,
         rerank=rerank,
+        seed=seed,
         stride=stride,
         candidates=candidates,
         matches=matches,
@@ -139,28 +155,34 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
     if can_rerank:
         finalist_count *= FINALISTS_PER_MATCH
 
-    ranked = recall_and_rank(
-        checked.pool,
-        robot.queries,
-        _language(robot, stored, settings),
-        pose_index=stored.pose_index,
-        candidates=settings.candidates,
-        finalists=finalist_count,
-    )
-    finalists = cut_by_quality(ranked.matches, settings.min_quality, Fate.UNLIKE_MOTION)
+    language = _language(robot, stored, settings)
+    search = partial(recall_and_rank, checked.pool, pose_index=stored.pose_index, candidates=settings.candidates)
+    ranked = search(robot.queries, language, finalists=finalist_count)
+
+    def best_matches(decoys: Queries, origins: np.ndarray) -> Matches:
+        return search(decoys, language.of_some(origins), finalists=finalist_count).matches
+
+    min_quality = settings.min_quality
+    if min_quality is None:
+        min_quality = 0.0 if settings.is_published else chance_quality(robot.queries, ranked.matches, best_matches)
+    finalists = cut_by_quality(ranked.matches, min_quality, Fate.UNLIKE_MOTION)
     checked.refuse_changed(checked.pool.names_of(finalists.kept().starts))
 
     if can_rerank and human is not None:
         finalists = rerank_by_flow(finalists, robot, human, checked.pool, settings)
-        finalists = cut_by_quality(finalists, settings.min_quality, Fate.UNLIKE_FLOW)
+        finalists = cut_by_quality(finalists, min_quality, Fate.UNLIKE_FLOW)
         finalists = cut_to_matches(finalists, settings.matches)
 
-    window_budget = max(1, int(settings.keep * checked.pool.window_count))
+    window_budget = max(1, int(settings.window_share * checked.pool.window_count))
     finalists = cut_to_windows(finalists, window_budget)
+    if settings.method == "random":
+        finalists = with_random_windows(finalists, robot.queries, checked.pool, settings.seed)
+        checked.refuse_changed(checked.pool.names_of(finalists.kept().starts))
     return Findings(
         robot=robot,
         checked=checked,
         settings=settings,
+        min_quality=min_quality,
         recalled_count=ranked.recalled_count,
         finalists=finalists,
         was_reranked=can_rerank,
@@ -205,7 +227,8 @@ def _language(robot: QueryingRobot, stored: StoredPool, settings: MineSettings) 
 
 
 def _recipe(findings: Findings, pool_recipe: PoolRecipe, settings: MineSettings) -> MinedRecipe:
-    header = recipe_header("mined", _without_local_paths(settings), findings.robot.corpus.provenance())
+    in_force = replace(settings, keep=settings.window_share, min_quality=findings.min_quality)
+    header = recipe_header("mined", _without_local_paths(in_force), findings.robot.corpus.provenance())
     return MinedRecipe(
         **header,
         human=_human_provenance(pool_recipe, findings.human),

@@ -47,7 +47,8 @@ class Mined:
     def windows(self) -> pa.Table:
         """A row for each distinct window that was mined. `mix` makes its clips from these.
 
-        `weight` is the quality of the window's best match, and `anchor_task` is the task of that match's query.
+        `weight` is the quality of the window's best match, or 1 unless the method is "sieve". `anchor_task` is the task
+        of that match's query.
         """
         return windows_table(self._findings)
 
@@ -74,6 +75,11 @@ class Mined:
         It has the columns of `matches`, the `motion_quality` before optical flow, and the `reason` why the clip went.
         """
         return rejected_table(self._findings)
+
+    @property
+    def min_quality(self) -> float:
+        """The lowest quality that was kept: the one given, or else the one that chance reaches in this pool."""
+        return self._findings.min_quality
 
     @property
     def advice(self) -> list[str]:

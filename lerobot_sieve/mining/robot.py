@@ -12,10 +12,9 @@ from lerobot_sieve.hands.corpora import DatasetCorpus, open_corpus
 from lerobot_sieve.hands.kinematics import joint_columns
 from lerobot_sieve.hands.recordings import Corpus, LeftOut, Recording
 from lerobot_sieve.hands.settings import RobotSettings
-from lerobot_sieve.hands.tracks import tracks_of
 from lerobot_sieve.mining.queries import Queries, queries_of
 from lerobot_sieve.mining.settings import MineSettings
-from lerobot_sieve.mining.windows import RATE
+from lerobot_sieve.mining.windows import tracks_to_match
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.progress import track
 
@@ -101,7 +100,7 @@ class _QueryReader:
             task=recording.instruction,
             fps=recording.fps,
             length=len(recording.landmarks.points),
-            queries=queries_of(tracks_of(recording, RATE), self._stride),
+            queries=queries_of(tracks_to_match(recording), self._stride),
         )
         self.episodes.append(episode)
 

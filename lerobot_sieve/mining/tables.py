@@ -35,7 +35,7 @@ def windows_table(findings: Findings) -> pa.Table:
     robot_episodes = findings.robot.queries.episodes[best.queries]
     fingerprints = [pool.identities[episode].fingerprint for episode in pool.episode_of(best.starts)]
     columns = _window_columns(pool, best.starts)
-    columns["weight"] = best.quality
+    columns["weight"] = np.ones(len(best)) if findings.settings.is_published else best.quality
     columns["anchor_task"] = texts_at(findings.robot.episodes.tasks, robot_episodes)
     columns["source_fingerprint"] = from_texts(fingerprints)
     return table_of(columns)

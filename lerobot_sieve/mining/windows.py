@@ -4,13 +4,14 @@ A window is 30 steps at 30 a second, which is 31 frames. Each frame is stored on
 window is known by its `start`: the position of its first frame among the frames of all episodes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.transform import Rotation
 
-from lerobot_sieve.hands.tracks import Tracks
+from lerobot_sieve.hands.recordings import Recording
+from lerobot_sieve.hands.tracks import Tracks, tracks_of
 
 RATE = 30  # Steps a second, as in the SiMDex paper.
 STEPS = 30  # In a window, as in the paper.
@@ -71,6 +72,17 @@ def sides_of(fingers: np.ndarray) -> list[int]:
 def frame_at_step(steps: np.ndarray, fps: float | np.ndarray) -> np.ndarray:
     """The nearest frame of a recording at `fps` to each step."""
     return np.rint(steps * fps / RATE).astype(np.int64)
+
+
+def tracks_to_match(recording: Recording) -> Tracks:
+    """At RATE, and in a frame that stands still. Only some sources track the body, so following it would take a
+    torso's sway out of their wrists' paths and leave it in the others'."""
+    body = recording.landmarks.body
+    if len(body) > 1:
+        is_tracked = np.isfinite(body).all(axis=(1, 2), keepdims=True)
+        still_body = np.where(is_tracked, body[is_tracked.argmax()], np.nan)
+        recording = replace(recording, landmarks=replace(recording.landmarks, body=still_body))
+    return tracks_of(recording, RATE)
 
 
 def packed(tracks: Tracks) -> np.ndarray:

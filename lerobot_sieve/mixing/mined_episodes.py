@@ -51,9 +51,9 @@ def read_mined_episodes(manifest: Store) -> dict[str, MinedEpisode]:
 
 
 def refuse_changed(human: Corpus, episodes: dict[str, MinedEpisode]) -> None:
-    identified = [name for name, episode in episodes.items() if episode.fingerprint]
+    identified = {name: episode.fingerprint for name, episode in episodes.items() if episode.fingerprint}
     fingerprints = read_fingerprints(human, identified)
-    changed = [name for name in identified if fingerprints.get(name) != episodes[name].fingerprint]
+    changed = [name for name in identified if fingerprints.get(name) != identified[name]]
     if changed:
         raise SieveError(f"These human episodes are gone, or are not the ones mined: {abridged(changed)}. {REMEDY}")
 

@@ -32,7 +32,7 @@ from lerobot_sieve.mixing.human_clips import human_clips
 from lerobot_sieve.mixing.manifest import Manifest, open_manifest
 from lerobot_sieve.mixing.mined_episodes import provenance_of_clips, read_mined_episodes, refuse_changed
 from lerobot_sieve.mixing.robot import read_robot_side
-from lerobot_sieve.mixing.settings import MIX_DEFAULTS, MixSettings, MixValues, values_in
+from lerobot_sieve.mixing.settings import MixSettings, MixValues, defaults_for
 from lerobot_sieve.mixing.writing import Mixture, write_mixture
 from lerobot_sieve.support.atomic import staged
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords, unknown_name
@@ -119,7 +119,7 @@ def mix(
     if format not in FORMATS:
         raise unknown_name("--format", format, FORMATS)
     manifest = open_manifest(mined)
-    values = asked.values_or(values_in(manifest.recipe.get("mix", MIX_DEFAULTS)))
+    values = asked.values_or(defaults_for(manifest.recipe))
     settings = replace(asked, **values)  # This checks a published manifest's values too.
     mined_episodes = read_mined_episodes(manifest.store)
     human = manifest.human_data(settings.human_root).open()
@@ -127,7 +127,8 @@ def mix(
 
     sources = [*robot_corpus.folders, *human.folders, manifest.store.root]
     with staged(Path(new_root), sources, "--new_root") as folder:
-        robot = read_robot_side(robot_corpus, settings)
+        # A manifest of format 1 must give the rows that it always gave.
+        robot = read_robot_side(robot_corpus, settings, may_calibrate=manifest.recipe["format_version"] > 1)
         refuse_changed(human, mined_episodes)
         human_provenance = provenance_of_clips(human, mined_episodes, manifest.recipe["human"])
         joint_order = _joint_order(robot_corpus, manifest)

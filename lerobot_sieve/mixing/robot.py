@@ -31,9 +31,9 @@ class RobotSide:
     stored_hands: StoredHands | None  # Unless they come from joint angles.
 
 
-def read_robot_side(robot: DatasetCorpus, settings: MixSettings) -> RobotSide:
+def read_robot_side(robot: DatasetCorpus, settings: MixSettings, may_calibrate: bool) -> RobotSide:
     """Raises SieveError if an episode is broken, unless that may be skipped."""
-    reader = _HandReader(robot)
+    reader = _HandReader(robot, is_calibrated=may_calibrate and kinematics_of(robot) is None)
     dataset = whole_episodes(
         robot.dataset, skip_broken=settings.skip_broken, cache_dir=settings.cache_dir, value_check=reader.check_values
     )
@@ -53,8 +53,9 @@ def read_robot_side(robot: DatasetCorpus, settings: MixSettings) -> RobotSide:
 class _HandReader:
     """Checking the hands means computing the shared values. So this keeps them, and they are computed once."""
 
-    def __init__(self, robot: DatasetCorpus) -> None:
+    def __init__(self, robot: DatasetCorpus, is_calibrated: bool) -> None:
         self._robot = robot
+        self._is_calibrated = is_calibrated
         self._fingers: dict[int, np.ndarray] = {}  # By episode index, as is `shared`.
         self.shared: dict[int, SharedValues] = {}
         self.calibration: Calibration | None = None  # From the first episode whose stored hands are whole.
@@ -88,7 +89,7 @@ class _HandReader:
             if not shared.is_finite.all():
                 broken[index] = f"the hands of {recording.name} give NaN or infinity"
                 continue
-            if self.calibration is None and kinematics_of(robot) is None:
+            if self._is_calibrated and self.calibration is None:
                 self.calibration = calibration_from(recording)
             self.shared[index] = shared
             self._fingers[index] = tracks.fingers

@@ -23,6 +23,15 @@ MIX_DEFAULTS = MixValues(human_share=0.5, chunk_size=30, layout="shared", max_re
 ANY_REPEATS = 1e9
 
 
+def defaults_for(mined: Mapping[str, Any]) -> MixValues:
+    """From a manifest's recipe. One that was published with a mix has that mix's own."""
+    if "mix" in mined:
+        return values_in(mined["mix"])
+    if mined["settings"].get("method", "sieve") == "sieve":
+        return MIX_DEFAULTS
+    return values_in({**MIX_DEFAULTS, "max_repeats": ANY_REPEATS})
+
+
 def values_in(stored: Mapping[str, Any]) -> MixValues:
     """From a mix's settings, or a published manifest's. Format 1 had no limit on repeats."""
     return MixValues(
@@ -45,7 +54,9 @@ class MixSettings(Settings):
     )
     layout: str | None = setting(None, "joined appends the robot's own values. Unset, shared.", ("shared", "joined"))
     max_repeats: float | None = setting(
-        None, "Draw no human frame more than this many times as often as a robot's. Unset, 4.", within=(1, ANY_REPEATS)
+        None,
+        "Draw no human frame more than this many times as often as a robot's. Unset, 4 if mined by the sieve method.",
+        within=(1, ANY_REPEATS),
     )
     human_root: Path | None = setting(None, "Your copy of the human data. Unset, where it was when indexed.")
     skip_broken: bool = setting(False, "Go on without robot episodes whose files are broken.")

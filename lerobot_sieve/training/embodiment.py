@@ -39,7 +39,7 @@ class Embodiment(TypedDict):
     state_columns: list[str]  # Those of the robot's that make its own state, side by side.
     fingers: list[list[bool]]
     geometry: Geometry | None  # If the hands come from joint angles.
-    stored_hands: StoredHands | None  # If not, unless the mix is of format 1.
+    stored_hands: StoredHands | None  # If not, unless it was mined in format 1.
 
 
 def embodiment_of(mix_root: Path) -> Embodiment:
@@ -85,7 +85,7 @@ class Translator:
         """(frames, values): the shared state, and then the robot's own. Each column is (frames, its values)."""
         if self._hands is None:
             raise SieveError(
-                "This mix is of format 1, which does not record how its robot's hands were read. Mix again."
+                "This mix was mined in format 1, so it does not record how its robot's hands were read. Mine and mix again."
             )
         self._check(observation)
         landmarks = self._hands.landmarks({column: observation[column] for column in self._hands.names})

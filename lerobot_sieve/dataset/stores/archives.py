@@ -1,6 +1,7 @@
 """A folder whose zip archives are read in place, as if each had been unpacked where it lies."""
 
 import hashlib
+import zlib
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -27,6 +28,16 @@ class WithArchives:
     def stamp(self, name: str) -> str:
         """See `stamp_of`. An archive lists a checksum of each file, so a copy of it has the same stamps."""
         return self._zipped[name].listed_checksum if name in self._zipped else stamp_of(self.store, name)
+
+    def is_zipped(self, name: str) -> bool:
+        return name in self._zipped
+
+    def checksum(self, name: str) -> str:
+        """As an archive lists it."""
+        if name in self._zipped:
+            return self._zipped[name].listed_checksum
+        content = self.store.path(name).read_bytes()
+        return f"{len(content)} {zlib.crc32(content)}"
 
     def sha256(self, name: str) -> str:
         if name in self._zipped:

@@ -42,7 +42,7 @@ def _totals(findings: Findings) -> JsonObject:
         "queryCount": len(findings.robot.queries),
         "matchedQueries": int(findings.is_matched.sum()),
         "pauses": findings.robot.queries.pauses,
-        "minQuality": findings.settings.min_quality,
+        "minQuality": findings.min_quality,
     }
 
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lerobot_sieve.hands.recordings import Corpus, Identity, LeftOut
-from lerobot_sieve.hands.tracks import tracks_of
 from lerobot_sieve.mining.pool.episode import PoolEpisode, pool_episode
-from lerobot_sieve.mining.windows import RATE
+from lerobot_sieve.mining.windows import tracks_to_match
 from lerobot_sieve.support import engines
 from lerobot_sieve.support.progress import track
 
@@ -31,7 +30,7 @@ class IndexJob:
 
     def load(self, stamps: dict[str, str]) -> dict[str, Identity]:
         """Only the hashing gains from threads: HDF5 takes one lock for every call."""
-        fingerprints = self.corpus.fingerprints(list(stamps))
+        fingerprints = self.corpus.fingerprints(dict.fromkeys(stamps, ""))
         return {name: Identity(stamp, fingerprints.get(name, "")) for name, stamp in stamps.items()}
 
     def compute(self, identities: dict[str, Identity]) -> Batch:
@@ -46,7 +45,7 @@ class IndexJob:
             if not identity.fingerprint:
                 left_out.append(LeftOut(recording.name, "unreadable: its video cannot be opened"))
                 continue
-            tracks = tracks_of(recording, RATE)
+            tracks = tracks_to_match(recording)
             frames_removed.update(tracks.removed)
             episode = pool_episode(recording, tracks, identity)
             if isinstance(episode, LeftOut):

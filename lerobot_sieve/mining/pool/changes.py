@@ -56,14 +56,14 @@ def survey(pool: Pool, corpus: Corpus) -> Survey:
 
 def compare_content(pool: Pool, corpus: Corpus, names: Sequence[str], stamps: Mapping[str, str]) -> Comparison:
     """Read these episodes of the corpus, and compare them with the pool's. An unreadable one has changed."""
-    fingerprints = read_fingerprints(corpus, names)
+    recorded = {name: pool.identities[pool.positions[name]].fingerprint for name in names}
+    fingerprints = read_fingerprints(corpus, recorded)
     same_names = []
     without_fingerprint = []
     for name, fingerprint in fingerprints.items():
-        recorded = pool.identities[pool.positions[name]].fingerprint
-        if not recorded:
+        if not recorded[name]:
             without_fingerprint.append(name)
-        elif fingerprint == recorded:
+        elif fingerprint == recorded[name]:
             same_names.append(name)
     same_names.extend(_with_the_same_hands(pool, corpus, without_fingerprint))
 
@@ -72,9 +72,11 @@ def compare_content(pool: Pool, corpus: Corpus, names: Sequence[str], stamps: Ma
     return Comparison(same=same, changed=changed)
 
 
-def read_fingerprints(corpus: Corpus, names: Sequence[str]) -> dict[str, str]:
-    """By name. An episode that cannot be read has none."""
-    batches = [names[first : first + EPISODES_PER_CHECK] for first in range(0, len(names), EPISODES_PER_CHECK)]
+def read_fingerprints(corpus: Corpus, recorded: Mapping[str, str]) -> dict[str, str]:
+    """By name, to compare with those that were recorded. An episode that cannot be read has none."""
+    entries = list(recorded.items())
+    firsts = range(0, len(entries), EPISODES_PER_CHECK)
+    batches = [dict(entries[first : first + EPISODES_PER_CHECK]) for first in firsts]
     fingerprints: dict[str, str] = {}
     for found in track(thread_map(corpus.fingerprints, batches), "Checking the human data", len(batches)):
         fingerprints.update(found)
@@ -90,7 +92,7 @@ def _with_the_same_hands(pool: Pool, corpus: Corpus, names: list[str]) -> Iterat
 
 def _is_in_pool(pool: Pool, recording: Recording) -> bool:
     """Whether the pool's episode of this name has the recording's instruction, rate, length and hands."""
-    episode = pool_episode(recording, tracks_of(recording, RATE), Identity())
+    episode = pool_episode(recording, tracks_of(recording, RATE), Identity())  # Format 1 followed the body.
     if isinstance(episode, LeftOut):
         return False
     position = pool.positions[recording.name]

@@ -5,7 +5,7 @@ and those with the same instruction too share the language half of recall.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -33,6 +33,9 @@ class Language:
     of_queries: np.ndarray  # (queries,): each one's row of `robot`.
     human: np.ndarray  # (distinct human instructions, width)
     of_episodes: np.ndarray  # (the pool's episodes,): each one's row of `human`.
+
+    def of_some(self, queries: np.ndarray) -> "Language":
+        return replace(self, of_queries=self.of_queries[queries])
 
     def similarities(self, query: int) -> np.ndarray:
         """(the pool's episodes,): the cosine between each one's instruction and this query's."""

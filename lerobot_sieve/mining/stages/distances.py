@@ -27,9 +27,10 @@ from lerobot_sieve.mining.windows import (
     rotation_matrices,
     sides_of,
 )
+from lerobot_sieve.support.arrays import members_of
 
 DISTANCES = ("speed", "turning", "fingertips", "path")
-# Both are for those four and then the fifth. They were set on generated hands, and not calibrated on a real pool.
+# Both are for those four and then the fifth. They were set on generated hands. chance.py finds what a quality is worth.
 WEIGHTS = np.array([0.7, 0.4, 0.8, 1.5, 0.5])
 ALLOWANCES = np.array([0.05, 0.6, 0.06, 0.02, 0.008])  # In m/s, rad/s, and then metres.
 # The same five, as the page and the advice name them.
@@ -41,6 +42,8 @@ RESPECTS = (
     "the fingers' motion",
 )
 
+# Windows compared at once. As float32 they take 5 MB, so that they stay in a processor's cache. It affects only speed.
+WINDOWS_PER_BLOCK = 1600
 SQUARED_UNITS = UNITS.astype(float) ** 2
 SQUARED_PATH_UNIT = SQUARED_UNITS[POSITION.start]
 
@@ -78,6 +81,19 @@ def compare(
     quality = np.exp(-np.square(errors) @ WEIGHTS)
     largest_errors = (np.square(errors) * WEIGHTS).argmax(2).astype(np.int8)
     return Compared(distances=distances[..., : len(DISTANCES)], quality=quality, largest_errors=largest_errors)
+
+
+def qualities_of_pairs(
+    robot: HandFrames, queries: np.ndarray, human: HandFrames, windows: np.ndarray, fingers: np.ndarray
+) -> np.ndarray:
+    """(pairs,), for one start of each kind and one (2, 5) set of fingers a pair."""
+    qualities = np.zeros(len(queries))
+    _, finger_sets = np.unique(fingers.reshape(-1, 10), axis=0, return_inverse=True)
+    for alike in members_of(finger_sets):
+        for block in np.split(alike, range(WINDOWS_PER_BLOCK, len(alike), WINDOWS_PER_BLOCK)):
+            compared = compare(robot, queries[block], human, windows[block, None], fingers[alike[0]])
+            qualities[block] = compared.quality[:, 0]
+    return qualities
 
 
 def _root_mean(squares_by_hand: list[np.ndarray]) -> np.ndarray:

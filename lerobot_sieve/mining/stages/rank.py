@@ -14,11 +14,9 @@ from scipy.stats import rankdata
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.pool.pose_index import NO_KEY
 from lerobot_sieve.mining.queries import Queries
-from lerobot_sieve.mining.stages.distances import Compared, compare
+from lerobot_sieve.mining.stages.distances import WINDOWS_PER_BLOCK, Compared, compare
 from lerobot_sieve.mining.windows import KEY_STRIDE, sides_of
 
-# Windows compared at once. As float32 they take 5 MB, so that they stay in a processor's cache. It affects only speed.
-WINDOWS_PER_BLOCK = 1600
 SHIFTS = np.array([0, -1, 1, -2, 2, -3, 3])  # Up to the neighbouring keys. Of two that tie, the smaller wins.
 
 

@@ -3,7 +3,8 @@
     score(episode) = 1 / (60 + its rank by pose) + 1 / (60 + its rank by language)
 
 Episodes are fused, not windows: all windows of an episode tie on language, and a pose's nearest neighbours are
-mostly its own adjacent frames. Episodes with one instruction share a rank.
+mostly its own adjacent frames. Episodes with one instruction share a rank. Hundreds of them would crowd out an episode
+that moves alike but is worded otherwise, so the few that are best by pose are always recalled.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from lerobot_sieve.support.arrays import evenly
 FUSION_OFFSET = 60  # The customary value for reciprocal rank fusion. It was not tuned here.
 # Keys asked of the pose index for each episode that is wanted. In one probe, 1,000 neighbours lay in 179 episodes.
 KEYS_PER_CANDIDATE = 6
+POSE_ALONE_SHARE = 0.25  # Of the candidates. It was not tuned.
 # These three bound the work for a query, and were not tuned.
 SEARCH_GROWTH = 4
 MAX_KEYS_PER_CANDIDATE = 96  # So a search grows twice at most.
@@ -109,12 +111,18 @@ class Recall:
             found = self._nearest_of_each_episode(by_pose[query].joined(self._found_by_language(pose)))
             pose_scores = _reciprocal_rank(np.arange(len(found)))
             scores = pose_scores + self._language_scores[self.pool.episode_of_key[found.keys]]
-            best = np.argsort(-scores, kind="stable")[: self._count]
+            best = self._best(scores)
             filled = slice(len(best))
             recalled.keys[query, filled] = found.keys[best]
             recalled.pose_distances[query, filled] = np.sqrt(found.squared_distances[best].clip(0))
             recalled.scores[query, filled] = scores[best]
         return recalled
+
+    def _best(self, scores: np.ndarray) -> np.ndarray:
+        """`count` positions, from the highest score down. `scores` are those of episodes in order of pose."""
+        is_reserved = np.arange(len(scores)) < int(POSE_ALONE_SHARE * self._count)
+        chosen = np.sort(np.lexsort((-scores, ~is_reserved))[: self._count])
+        return chosen[np.argsort(-scores[chosen], kind="stable")]
 
     def _best_by_language(self, usable: np.ndarray, descending: np.ndarray) -> np.ndarray:
         """The `count` best of the usable episodes, and those that tie with the last. `descending` is their cosines."""

@@ -18,15 +18,16 @@ from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.pool import Pool
 from lerobot_sieve.mining.robot import QueryingRobot, RobotEpisodes
 from lerobot_sieve.mining.settings import MineSettings
-from lerobot_sieve.mining.windows import STEPS, frame_at_step
+from lerobot_sieve.mining.windows import RATE, STEPS, frame_at_step
 from lerobot_sieve.support.arrays import members_of
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import abridged
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.settings import Running
 
-# These four have been checked only on generated video, by benchmarks/mining_precision.py.
-STEPS_PER_PAIR = 5  # Flow is measured between pairs of frames this far apart.
+# These five were set on generated video.
+STEPS_PER_PAIR = 5  # Flow is measured between a pair of frames this often.
+STEPS_APART = 2  # The frames of a pair. Further apart, flow loses track of a quick hand.
 PHASES = 3
 FULL_AGREEMENT = 0.7
 LEAST_VISIBLE_MOTION = 0.005  # Pixels a pair, averaged over the picture.
@@ -96,8 +97,10 @@ def _histograms(
 
 def _frames_of_pairs(pairs: np.ndarray, fps: float, length: int) -> np.ndarray:
     """(pairs, 2), in an episode's own frames."""
-    steps = np.stack([pairs, pairs + 1], axis=1) * STEPS_PER_PAIR
-    return frame_at_step(steps, fps).clip(max=length - 1)
+    frames_apart = max(1, round(STEPS_APART * fps / RATE))
+    first_steps = pairs * STEPS_PER_PAIR + (STEPS_PER_PAIR - STEPS_APART) / 2
+    firsts = frame_at_step(first_steps, fps).clip(max=length - 1 - frames_apart)
+    return np.stack([firsts, firsts + frames_apart], axis=1)
 
 
 def _centred_cosines(robot_flow: np.ndarray, human_flow: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Does mining find the same motion, and nothing else, in real recordings?"""
