@@ -85,7 +85,7 @@ class Translator:
         """(frames, values): the shared state, and then the robot's own. Each column is (frames, its values)."""
         if self._hands is None:
             raise SieveError(
-                "This mix was mined in format 1, so it does not record how its robot's hands were read. Mine and mix again."
+                "This mix was mined in format 1, which does not record how hands were read. Mine and mix again."
             )
         self._check(observation)
         landmarks = self._hands.landmarks({column: observation[column] for column in self._hands.names})

@@ -152,7 +152,7 @@ class MixTraining:
                 if hasattr(step, "max_length"):  # A checkpoint's own processors come with their old length.
                     step.max_length = policy_cfg.tokenizer_max_length
         if self.mix is not None and policy_cfg.type in MASKED_POLICIES:
-            add_steps(preprocessor, postprocessor, embodiment_of(Path(self.mix.root)))
+            add_steps(preprocessor, postprocessor, embodiment_of(Path(str(self.mix.root))))
             if find_spec(PLUGIN) is None:
                 say(f"lerobot's commands will load this checkpoint only where {PLUGIN} is installed: see the README.")
         return preprocessor, postprocessor

@@ -48,7 +48,7 @@ class WithArchives:
     def _zipped(self) -> dict[str, Zipped]:
         """An archive on the Hub would have to be downloaded whole just to be listed, so those are left alone."""
         archives = [] if self.store.is_remote else [name for name in self.store.names if name.lower().endswith(".zip")]
-        zipped = {}
+        zipped: dict[str, Zipped] = {}
         for archive in sorted(archives):
             for member in members_of(self.store.path(archive)):
                 name = _unpacked_name(PurePosixPath(archive), member.name)
