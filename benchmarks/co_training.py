@@ -72,6 +72,12 @@ def robot_rows(mix: MixDataset) -> HeldOut:
     return HeldOut(states=states, actions=actions)
 
 
+def unseen_rows(rows: HeldOut, seen: HeldOut) -> HeldOut:
+    is_seen = (rows.states[:, None] == seen.states).all(2).any(1)
+    assert is_seen.sum() == len(seen.states)
+    return HeldOut(states=rows.states[~is_seen], actions=rows.actions[~is_seen])
+
+
 def errors_after_training(mix: MixDataset, human_share: float, held_out: HeldOut, seed: int) -> Errors:
     policy, _ = train(mix, mix.weights(1, human_share), TRAINING_STEPS, seed)
     variances = held_out.actions.var(0).clamp(min=1e-6)
@@ -84,13 +90,15 @@ def errors_after_training(mix: MixDataset, human_share: float, held_out: HeldOut
 def run_seed(folder: Path, pool: Path, names: list[str], seed: int) -> dict[str, Errors]:
     """By the kind of human clips that the policy was given."""
     robot = write_robot(folder / "robot", EPISODES_PER_SKILL, seed)
-    held_out_robot = write_robot(folder / "held-out", HELD_OUT_PER_SKILL, 1000 + seed)
+    # It starts with the same episodes, so that its mix estimates the robot's hand and body as the others do.
+    held_out_robot = write_robot(folder / "held-out", EPISODES_PER_SKILL + HELD_OUT_PER_SKILL, seed)
     mined = folder / "mined"
     lerobot_sieve.mine(robot, pool, mined, rerank=True)
     drawn = at_random(mined, folder / "drawn", names, np.random.default_rng(seed))
     mined_mix = mix_of(robot, mined, folder / "mix-mined")
     random_mix = mix_of(robot, drawn, folder / "mix-drawn")
-    held_out = robot_rows(mix_of(held_out_robot, drawn, folder / "mix-test"))  # Only a mix has the shared values.
+    every_row = robot_rows(mix_of(held_out_robot, drawn, folder / "mix-test"))  # Only a mix has the shared values.
+    held_out = unseen_rows(every_row, robot_rows(mined_mix))
     return {
         "none": errors_after_training(mined_mix, 0, held_out, seed),
         "random": errors_after_training(random_mix, 0.5, held_out, seed),

@@ -81,7 +81,8 @@ class Draws:
         )
 
     def in_words(self, asked_share: float) -> str:
-        words = f"Human frames get {self.human_share:.0%} of the draws"
+        share = f"{self.human_share:.0%}" if self.human_share >= 0.01 else "under 1%"
+        words = f"Human frames get {share} of the draws"
         often = f"{self.repeats:.2g} times" if self.repeats < 100 else f"{self.repeats:,.0f} times"
         if not self.repeats or self.human_share > asked_share - SHARE_ROUNDING:
             return f"{words}, and each up to {often} as many as a robot's frame."
