@@ -41,7 +41,7 @@ from lerobot_sieve.mining.robot import QueryingRobot, open_robot, read_queries
 from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.mining.stages.at_random import with_random_windows
 from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
-from lerobot_sieve.mining.stages.chance import chance_quality
+from lerobot_sieve.mining.stages.chance import Search, chance_quality
 from lerobot_sieve.mining.stages.cuts import cut_by_quality, cut_to_matches, cut_to_windows
 from lerobot_sieve.mining.stages.rerank import rerank_by_flow
 from lerobot_sieve.support.arrays import numbered
@@ -159,12 +159,10 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
     search = partial(recall_and_rank, checked.pool, pose_index=stored.pose_index, candidates=settings.candidates)
     ranked = search(robot.queries, language, finalists=finalist_count)
 
-    def best_matches(decoys: Queries, origins: np.ndarray) -> Matches:
+    def find_decoys(decoys: Queries, origins: np.ndarray) -> Matches:
         return search(decoys, language.of_some(origins), finalists=finalist_count).matches
 
-    min_quality = settings.min_quality
-    if min_quality is None:
-        min_quality = 0.0 if settings.is_published else chance_quality(robot.queries, ranked.matches, best_matches)
+    min_quality = _min_quality(settings, robot.queries, ranked.matches, find_decoys)
     finalists = cut_by_quality(ranked.matches, min_quality, Fate.UNLIKE_MOTION)
     checked.refuse_changed(checked.pool.names_of(finalists.kept().starts))
 
@@ -187,6 +185,14 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
         finalists=finalists,
         was_reranked=can_rerank,
     )
+
+
+def _min_quality(settings: MineSettings, queries: Queries, matches: Matches, find_decoys: Search) -> float:
+    if settings.min_quality is not None:
+        return settings.min_quality
+    if settings.is_published:
+        return 0.0
+    return chance_quality(queries, matches, find_decoys)
 
 
 def _check_output(output_dir: str | Path | None, sources: list[Path]) -> None:
