@@ -68,7 +68,8 @@ def main() -> None:
     is_same_source = again.recipe["source"]["fingerprint"] == recipe["source"]["fingerprint"]
     if not is_same_source or repeated != published:
         differing = sorted(index for index in published | repeated if published.get(index) != repeated.get(index))
-        sys.exit(f"The recipe does not give this subset. Rows of selection.parquet that differ: {differing}")
+        problem = "The recipe does not give this subset."
+        sys.exit(f"{problem} Episodes that differ, by their row in selection.parquet: {differing}")
     print("The recipe gives these episodes, and these frames of them.")
 
 

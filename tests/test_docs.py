@@ -25,7 +25,7 @@ from tests.support.training import TINY_ACT
 
 SENTENCE_MODEL = "models--sentence-transformers--all-MiniLM-L6-v2"
 OUR_COMMANDS = ("demo", "select", "index", "mine", "mix", "push", "verify")  # The flags of `train` are lerobot's.
-LEROBOT_FLAGS = ("--dataset.", "--policy.", "--trackio.", "--resume")
+LEROBOT_FLAGS = ("--dataset.", "--job.", "--policy.", "--trackio.", "--resume")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=page_name)
 
@@ -201,6 +201,8 @@ def test_every_flag_in_the_prose_exists(capsys):
         with pytest.raises(SystemExit):
             main([command, "--help"])
     known = set(flags_in(capsys.readouterr().out))
+    for script in (CHECKOUT / "hub_scripts").glob("*.py"):
+        known.update(re.findall(r'add_argument\(\s*"(--\w+)', script.read_text(encoding="utf-8")))
     for page in PAGES:
         if page.name == "benchmarks.md":  # Its flags are those of the benchmarks.
             continue

@@ -65,5 +65,5 @@ def test_a_killed_worker_costs_only_its_shard_and_the_selection_is_the_local_one
 def test_indexing_and_flow_on_ray_give_the_local_matches(cluster, hands, tmp_path):
     running = {"engine": "ray", "cache_dir": tmp_path / "cache"}
     lerobot_sieve.index(hands / "humans", tmp_path / "pool", **running)
-    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", **running)
+    mined = lerobot_sieve.mine(hands / "robot", tmp_path / "pool", rerank=True, **running)
     assert mined.windows == painted.pq.read_table(hands / "mined/windows.parquet")

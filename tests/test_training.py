@@ -213,12 +213,13 @@ def test_the_human_share_of_draws_holds_for_the_policys_own_chunk(hands, chunk):
 
 def test_few_human_frames_are_not_repeated_without_end_or_without_a_word(hands, capsys):
     training = training_on(hands / "mix", "act", 30)
+    training.mix.recipe["settings"]["human_share"] = 0.9
     sampler = training.make_sampler(shuffle=True, seed=0)
     counts = np.bincount([row for _ in range(200) for row in sampler], minlength=len(training.mix))
     is_human = training.mix.is_human
     assert counts[is_human].max() / counts[~is_human].mean() == pytest.approx(4, rel=0.05)
     share = counts[is_human].sum() / counts.sum()
-    assert f"get {share:.0%} of the draws, not 50%, so that none is drawn more than 4 times" in capsys.readouterr().err
+    assert f"get {share:.0%} of the draws, not 90%, so that none is drawn more than 4 times" in capsys.readouterr().err
 
 
 def test_the_frames_that_a_policy_drops_are_never_drawn(hands):

@@ -17,8 +17,9 @@ from lerobot_sieve.mining.sketches import summarise
 from lerobot_sieve.mining.stages.distances import qualities_of_pairs
 from lerobot_sieve.mining.windows import CHANNELS, LARGEST_STORED, POSITION, SPAN, SPEED, STEPS, TIPS, TURN, HandFrames
 
+DECOYS_PER_QUERY = 5  # More copies of one query would add time and little else. It was not tuned.
 # These three were set on benchmarks/mining_precision, with other seeds than those that are reported.
-DECOYS = 600
+MAX_DECOYS = 600
 MAX_SHARE_BY_CHANCE = 0.05
 MAX_LIKENESS = 0.5  # A query that hardly moves is still itself once scrambled, and makes no decoy.
 # Twice what a resting hand scores against a moving query. It was not tuned.
@@ -33,7 +34,8 @@ Search = Callable[[Queries, np.ndarray], Matches]
 def chance_quality(queries: Queries, matches: Matches, search: Search) -> float:
     """`matches` are those that `search` finds for the queries themselves."""
     rng = np.random.default_rng(0)
-    origins = np.linspace(0, len(queries), DECOYS, endpoint=False).astype(int)
+    count = min(MAX_DECOYS, DECOYS_PER_QUERY * len(queries))
+    origins = np.linspace(0, len(queries), count, endpoint=False).astype(int)
     originals = queries[origins]
     decoys = scrambled(originals, rng)
     likeness = qualities_of_pairs(originals.frames, originals.starts, decoys.frames, decoys.starts, decoys.fingers)
