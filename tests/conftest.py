@@ -121,6 +121,9 @@ def browser():
 
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("There is no Chromium on the PATH.")
+    # As root, the AV1 encoder leaves its caller at real-time priority. Two drivers that inherit it starve the browser.
+    if hasattr(os, "sched_setscheduler"):
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
