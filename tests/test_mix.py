@@ -51,7 +51,7 @@ def test_windows_merge_into_clips_that_hold_a_chunk_of_usable_frames():
 
 
 def test_weights_by_hand():
-    weights = draw_weights(np.array([1, 1, 0.5, 1, 1]), np.arange(5) > 1, np.array([2, 1, 3, 2, 1]), 2, 0.6)
+    weights = draw_weights(np.array([1, 1, 0.5, 1, 1]), np.arange(5) > 1, np.array([2, 1, 3, 2, 1]), 2, 0.6, 100)
     assert weights / 5 == pytest.approx([0.2, 0.2, 0.2, 0.4, 0])
 
 

@@ -13,7 +13,6 @@ from scipy.spatial.transform import Rotation
 
 from lerobot_sieve.demo.hands import hand_points
 from lerobot_sieve.hands.recordings import Identity, Landmarks, Recording
-from lerobot_sieve.hands.tracks import tracks_of
 from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.episode import PoolEpisode, pool_episode
 from lerobot_sieve.mining.pool.faiss_index import FaissIndex
@@ -24,7 +23,7 @@ from lerobot_sieve.mining.pool.pose_index_files import store_usual_pose_indexes,
 from lerobot_sieve.mining.queries import Queries, queries_of
 from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
-from lerobot_sieve.mining.windows import KEY_STRIDE, RATE, STEPS
+from lerobot_sieve.mining.windows import KEY_STRIDE, RATE, STEPS, tracks_to_match
 
 from .timing import fresh, in_python, row
 
@@ -75,7 +74,7 @@ def hands(seed: int, count: int) -> Recording:
 def batch_of_episodes(batch: int) -> list[PoolEpisode]:
     """Made as one long episode, which is much quicker, and then cut."""
     recording = hands(batch, EPISODES_PER_BATCH)
-    whole = pool_episode(recording, tracks_of(recording, RATE), Identity())
+    whole = pool_episode(recording, tracks_to_match(recording), Identity())
     by_episode = {}
     for name, values in whole.arrays.items():
         by_episode[name] = values.reshape(EPISODES_PER_BATCH, -1, *values.shape[1:]).copy()
@@ -106,7 +105,7 @@ def robot_queries(rng: np.random.Generator) -> Queries:
     by_task = []
     for task in range(ROBOT_TASKS):
         recording = hands(10**6 + task, ROBOT_EPISODES_PER_TASK)
-        by_task.append(queries_of(tracks_of(recording, RATE), SETTINGS.stride))
+        by_task.append(queries_of(tracks_to_match(recording), SETTINGS.stride))
     queries = Queries.joined(by_task)
     chosen = rng.choice(len(queries), min(QUERIES, len(queries)), replace=False)
     return queries[np.sort(chosen)]

@@ -15,11 +15,10 @@ the robot's, and a match pairs it with a human one.
 mixing/mix.py reads that file, and merges the windows into clips.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from lerobot_sieve.dataset.reading.opening import Source
 from lerobot_sieve.dataset.recipes import MinedRecipe, PoolRecipe, Provenance, recipe_header
@@ -30,7 +29,6 @@ from lerobot_sieve.mining.fates import Fate
 from lerobot_sieve.mining.findings import Findings
 from lerobot_sieve.mining.funnel import stage_counts
 from lerobot_sieve.mining.human_data import HumanData
-from lerobot_sieve.mining.matches import Matches
 from lerobot_sieve.mining.pool.checked import CheckedPool
 from lerobot_sieve.mining.pool.licence import recorded_licence
 from lerobot_sieve.mining.pool.sentences import stored_sentences
@@ -40,8 +38,8 @@ from lerobot_sieve.mining.result import Mined
 from lerobot_sieve.mining.robot import QueryingRobot, open_robot, read_queries
 from lerobot_sieve.mining.settings import MineSettings
 from lerobot_sieve.mining.stages.at_random import with_random_windows
-from lerobot_sieve.mining.stages.cascade import Language, recall_and_rank
-from lerobot_sieve.mining.stages.chance import Search, chance_quality
+from lerobot_sieve.mining.stages.cascade import Language, Ranked, recall_and_rank
+from lerobot_sieve.mining.stages.chance import chance_quality, decoys_of
 from lerobot_sieve.mining.stages.cuts import cut_by_quality, cut_to_matches, cut_to_windows
 from lerobot_sieve.mining.stages.rerank import rerank_by_flow
 from lerobot_sieve.support.arrays import numbered
@@ -155,14 +153,14 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
     if can_rerank:
         finalist_count *= FINALISTS_PER_MATCH
 
-    language = _language(robot, stored, settings)
-    search = partial(recall_and_rank, checked.pool, pose_index=stored.pose_index, candidates=settings.candidates)
-    ranked = search(robot.queries, language, finalists=finalist_count)
-
-    def find_decoys(decoys: Queries, origins: np.ndarray) -> Matches:
-        return search(decoys, language.of_some(origins), finalists=finalist_count).matches
-
-    min_quality = _min_quality(settings, robot.queries, ranked.matches, find_decoys)
+    search = partial(
+        recall_and_rank,
+        checked.pool,
+        pose_index=stored.pose_index,
+        candidates=settings.candidates,
+        finalists=finalist_count,
+    )
+    ranked, min_quality = _ranked_with_cut(robot.queries, _language(robot, stored, settings), search, settings)
     finalists = cut_by_quality(ranked.matches, min_quality, Fate.UNLIKE_MOTION)
     checked.refuse_changed(checked.pool.names_of(finalists.kept().starts))
 
@@ -181,18 +179,24 @@ def _find_matches(robot: QueryingRobot, stored: StoredPool, checked: CheckedPool
         checked=checked,
         settings=settings,
         min_quality=min_quality,
-        recalled_count=ranked.recalled_count,
+        recalled_count=len(ranked.recalled_for),
         finalists=finalists,
         was_reranked=can_rerank,
     )
 
 
-def _min_quality(settings: MineSettings, queries: Queries, matches: Matches, find_decoys: Search) -> float:
-    if settings.min_quality is not None:
-        return settings.min_quality
-    if settings.is_published:
-        return 0.0
-    return chance_quality(queries, matches, find_decoys)
+def _ranked_with_cut(
+    queries: Queries, language: Language, search: Callable[[Queries, Language], Ranked], settings: MineSettings
+) -> tuple[Ranked, float]:
+    """The finalists, and the least quality that one needs. Decoys go along with the queries, to share their search."""
+    if settings.min_quality is not None or settings.is_published:
+        return search(queries, language), settings.min_quality or 0.0
+    decoys = decoys_of(queries)
+    everyone = queries.followed_by(decoys.queries)
+    found = search(everyone, language.with_copies_of(decoys.origins))
+    ranked = found.of_queries(0, len(queries))
+    by_chance = found.of_queries(len(queries), len(everyone))
+    return ranked, chance_quality(queries, ranked.matches, decoys, by_chance.matches)
 
 
 def _check_output(output_dir: str | Path | None, sources: list[Path]) -> None:

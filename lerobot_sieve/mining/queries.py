@@ -32,6 +32,19 @@ class Queries:
             sketches=self.sketches[:, chosen],
         )
 
+    def followed_by(self, others: "Queries") -> "Queries":
+        """`others` have frames of their own."""
+        left, right = map(np.concatenate, zip(self.frames.sides, others.frames.sides, strict=True))
+        return replace(
+            self,
+            frames=HandFrames((left, right)),
+            starts=np.append(self.starts, len(self.frames) + others.starts),
+            episodes=np.append(self.episodes, others.episodes),
+            steps=np.append(self.steps, others.steps),
+            fingers=np.concatenate([self.fingers, others.fingers]),
+            sketches=np.concatenate([self.sketches, others.sketches], axis=1),
+        )
+
     @staticmethod
     def joined(by_episode: list["Queries"]) -> "Queries":
         """The queries of several robot episodes, from those of each."""

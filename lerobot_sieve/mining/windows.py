@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from lerobot_sieve.hands.recordings import Recording
 from lerobot_sieve.hands.tracks import Tracks, tracks_of
+from lerobot_sieve.support.arrays import members_of
 
 RATE = 30  # Steps a second, as in the SiMDex paper.
 STEPS = 30  # In a window, as in the paper.
@@ -67,6 +68,12 @@ class HandFrames:
 def sides_of(fingers: np.ndarray) -> list[int]:
     """The hands that have any of these (2, 5) fingers: 0 for the left, and 1 for the right."""
     return np.flatnonzero(fingers.any(1)).tolist()
+
+
+def alike_in_fingers(fingers: np.ndarray) -> list[np.ndarray]:
+    """For each distinct set among these (count, 2, 5) fingers, the positions that have it."""
+    _, finger_sets = np.unique(fingers.reshape(-1, 10), axis=0, return_inverse=True)
+    return members_of(finger_sets)
 
 
 def frame_at_step(steps: np.ndarray, fps: float | np.ndarray) -> np.ndarray:

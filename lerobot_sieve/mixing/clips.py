@@ -45,7 +45,7 @@ def draw_weights(
     frames_left: np.ndarray,
     chunk_size: int,
     human_share: float,
-    max_repeats: float = np.inf,
+    max_repeats: float,
 ) -> np.ndarray:
     """For each row, averaging 1. `frames_left` counts the row itself and those after it in its episode.
 

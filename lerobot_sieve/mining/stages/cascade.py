@@ -18,6 +18,7 @@ from lerobot_sieve.mining.queries import Queries
 from lerobot_sieve.mining.stages.offers import offered_windows
 from lerobot_sieve.mining.stages.rank import align, choose_finalists
 from lerobot_sieve.mining.stages.recall import Recall
+from lerobot_sieve.mining.windows import alike_in_fingers
 from lerobot_sieve.support.arrays import members_of
 from lerobot_sieve.support.progress import track
 from lerobot_sieve.support.threads import single_threaded_algebra, thread_map
@@ -34,8 +35,9 @@ class Language:
     human: np.ndarray  # (distinct human instructions, width)
     of_episodes: np.ndarray  # (the pool's episodes,): each one's row of `human`.
 
-    def of_some(self, queries: np.ndarray) -> "Language":
-        return replace(self, of_queries=self.of_queries[queries])
+    def with_copies_of(self, queries: np.ndarray) -> "Language":
+        """For further queries, which have the instructions of these."""
+        return replace(self, of_queries=np.append(self.of_queries, self.of_queries[queries]))
 
     def similarities(self, query: int) -> np.ndarray:
         """(the pool's episodes,): the cosine between each one's instruction and this query's."""
@@ -46,7 +48,12 @@ class Language:
 @dataclass(frozen=True, kw_only=True)
 class Ranked:
     matches: Matches  # By query, and then by rank.
-    recalled_count: int  # Of episodes, summed over the queries.
+    recalled_for: np.ndarray  # For each episode that was recalled, the query's position.
+
+    def of_queries(self, first: int, end: int) -> "Ranked":
+        is_own_match = (first <= self.matches.queries) & (self.matches.queries < end)
+        is_own_episode = (first <= self.recalled_for) & (self.recalled_for < end)
+        return Ranked(matches=self.matches[is_own_match], recalled_for=self.recalled_for[is_own_episode])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +112,7 @@ def recall_and_rank(
         parts = list(track(results, "Matching batches of queries", _batch_count(groups)))
     matches = Matches.joined([part.matches for part in parts])
     by_query = np.argsort(matches.queries, kind="stable")
-    return Ranked(matches=matches[by_query], recalled_count=sum(part.recalled_count for part in parts))
+    return Ranked(matches=matches[by_query], recalled_for=np.concatenate([part.recalled_for for part in parts]))
 
 
 def _match_batch(batch: _Batch) -> Ranked:
@@ -137,13 +144,13 @@ def _match_batch(batch: _Batch) -> Ranked:
         flow_similarity=np.full(len(starts), np.nan),
         fates=np.full(len(starts), Fate.KEPT, np.int8),
     )
-    return Ranked(matches=matches, recalled_count=int((recalled.keys != NO_KEY).sum()))
+    recalled_counts = (recalled.keys != NO_KEY).sum(axis=1)
+    return Ranked(matches=matches, recalled_for=np.repeat(batch.positions, recalled_counts))
 
 
 def _groups(queries: Queries, language: Language) -> list[_Group]:
-    _, finger_sets = np.unique(queries.fingers.reshape(len(queries), -1), axis=0, return_inverse=True)
     groups = []
-    for members in members_of(finger_sets):
+    for members in alike_in_fingers(queries.fingers):
         by_instruction = [members[alike] for alike in members_of(language.of_queries[members])]
         groups.append(_Group(fingers=queries.fingers[members[0]], by_instruction=by_instruction))
     return groups

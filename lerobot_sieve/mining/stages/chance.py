@@ -5,8 +5,7 @@ something else. Decoys are searched for as queries are, and the cut is the lowes
 times as large a share of the queries as of the decoys. So at most one matched query in twenty is so by chance.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -27,23 +26,28 @@ LOWEST_CUT = 0.2
 
 CUTS = np.arange(round(100 * LOWEST_CUT), 101) / 100  # In hundredths, so that the number that is shown is the cut.
 
-# Given decoys, and the position of the query that each was made from, it finds their best matches.
-Search = Callable[[Queries, np.ndarray], Matches]
+
+@dataclass(frozen=True, kw_only=True)
+class Decoys:
+    queries: Queries
+    origins: np.ndarray  # The position of the query that each was made from.
 
 
-def chance_quality(queries: Queries, matches: Matches, search: Search) -> float:
-    """`matches` are those that `search` finds for the queries themselves."""
-    rng = np.random.default_rng(0)
+def decoys_of(queries: Queries) -> Decoys:
     count = min(MAX_DECOYS, DECOYS_PER_QUERY * len(queries))
     origins = np.linspace(0, len(queries), count, endpoint=False).astype(int)
     originals = queries[origins]
-    decoys = scrambled(originals, rng)
+    decoys = scrambled(originals, np.random.default_rng(0))
     likeness = qualities_of_pairs(originals.frames, originals.starts, decoys.frames, decoys.starts, decoys.fingers)
     is_unlike = likeness < MAX_LIKENESS
-    if not is_unlike.any():
+    return Decoys(queries=decoys[is_unlike], origins=origins[is_unlike])
+
+
+def chance_quality(queries: Queries, matches: Matches, decoys: Decoys, by_chance: Matches) -> float:
+    """One search gave the queries their `matches`, and the decoys those `by_chance`."""
+    if not len(decoys.queries):
         return MAX_LIKENESS
-    by_chance = search(decoys[is_unlike], origins[is_unlike])
-    decoy_shares = _queries_passing(by_chance) / is_unlike.sum()
+    decoy_shares = _queries_passing(by_chance) / len(decoys.queries)
     query_shares = _queries_passing(matches) / len(queries)
     is_strict_enough = decoy_shares <= MAX_SHARE_BY_CHANCE * query_shares
     return float(CUTS[is_strict_enough].min(initial=1))

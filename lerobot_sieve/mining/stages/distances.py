@@ -24,10 +24,10 @@ from lerobot_sieve.mining.windows import (
     TURN,
     UNITS,
     HandFrames,
+    alike_in_fingers,
     rotation_matrices,
     sides_of,
 )
-from lerobot_sieve.support.arrays import members_of
 
 DISTANCES = ("speed", "turning", "fingertips", "path")
 # Both are for those four and then the fifth. They were set on generated hands. chance.py finds what a quality is worth.
@@ -88,8 +88,7 @@ def qualities_of_pairs(
 ) -> np.ndarray:
     """(pairs,), for one start of each kind and one (2, 5) set of fingers a pair."""
     qualities = np.zeros(len(queries))
-    _, finger_sets = np.unique(fingers.reshape(-1, 10), axis=0, return_inverse=True)
-    for alike in members_of(finger_sets):
+    for alike in alike_in_fingers(fingers):
         for block in np.split(alike, range(WINDOWS_PER_BLOCK, len(alike), WINDOWS_PER_BLOCK)):
             compared = compare(robot, queries[block], human, windows[block, None], fingers[alike[0]])
             qualities[block] = compared.quality[:, 0]
