@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.support.training import TINY_ACT
+from tests.support.training import TINY_ACT_OF_ANY_CHUNK
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 BRIEFLY = ["--policy.device=cpu", "--trackio.enable=false", "--steps=1", "--batch_size=2", "--num_workers=0"]
@@ -39,8 +39,7 @@ def test_each_command_that_mix_prints(hands, tiny_vlm, cli, tmp_path, monkeypatc
         shlex.split(line) for line in printed.splitlines() if line.startswith("  lerobot")
     ]
 
-    keeping_its_chunk = [flag for flag in TINY_ACT if not flag.startswith(("--policy.chunk", "--policy.n_action"))]
-    status, printed = cli(*co_training[1:], *keeping_its_chunk)
+    status, printed = cli(*co_training[1:], *TINY_ACT_OF_ANY_CHUNK)
     assert status == 0 and "Human frames get" in printed and "shorter than" not in printed
 
     tiny = [f"--policy.vlm_model_name={tiny_vlm}", "--policy.num_vlm_layers=2", "--policy.expert_width_multiplier=1"]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from lerobot_sieve.hub.upload import Upload
 from tests.hub.datasets import card_header, dataset_files, published, subset
 from tests.support import painted
 from tests.support.hub import Refusal
+from tests.support.training import TINY_ACT_OF_ANY_CHUNK
 
 LOAD = """
 import json, sys, datasets
@@ -327,12 +329,21 @@ def test_a_manifest_replaces_a_dataset_and_neither_is_seen_in_part(hands, hub, x
             assert dataset_files(files) in (painted.snapshot(old), manifest)
 
 
-def test_human_data_whose_licence_allows_it_is_pushed_whole(hands, hub, tmp_path):
+def test_human_data_whose_licence_allows_it_is_pushed_whole_and_trains(hands, hub, cli, tmp_path, monkeypatch):
     mined = shutil.copytree(hands / "mined", tmp_path / "mined")
     painted.edit_json(mined / "recipe.json", lambda recipe: recipe["human"].update(licence="cc-by-4.0"))
     folder = lerobot_sieve.mix(hands / "robot", mined, tmp_path / "mix").folder
-    lerobot_sieve.push(folder, "me/mix")
-    assert dataset_files(hub.repos["me/mix"].files("v3.0")) == published(folder)
+    status, printed = cli("push", f"--root={folder}", "--new_repo_id=me/mix")
+    assert status == 0 and dataset_files(hub.repos["me/mix"].files("v3.0")) == published(folder)
+
+    card = hub.repos["me/mix"].files("main")["README.md"].decode()
+    commands = re.findall(r"^ *lerobot-sieve (train .*)", printed + card, re.MULTILINE)
+    assert len(commands) == 2
+    shutil.rmtree(folder)
+    monkeypatch.chdir(tmp_path)
+    for number, command in enumerate(commands):
+        status, printed = cli(*shlex.split(command), *TINY_ACT_OF_ANY_CHUNK, f"--output_dir=run-{number}")
+        assert status == 0 and "Human frames get" in printed and "shorter than" not in printed
 
 
 def test_scores_name_the_repo_that_they_are_published_in(hub, v3, tmp_path):

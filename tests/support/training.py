@@ -12,3 +12,4 @@ TINY_ACT = [
     "--batch_size=4",
     "--num_workers=0",
 ]
+TINY_ACT_OF_ANY_CHUNK = [flag for flag in TINY_ACT if not flag.startswith(("--policy.chunk", "--policy.n_action"))]
