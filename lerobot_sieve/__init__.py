@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lerobot_sieve.dataset.verifying.verify import verify
-    from lerobot_sieve.encoders.segments import Encoder
+    from lerobot_sieve.encoders.job import Encoder
     from lerobot_sieve.encoders.settings import EncoderSettings
     from lerobot_sieve.hands.settings import RobotSettings
     from lerobot_sieve.hub.push import Pushed, push
@@ -37,7 +37,7 @@ __all__ = [
 ]
 # The module that defines each name. The imports above say the same to editors and type checkers.
 _HOMES = {
-    "Encoder": "encoders.segments",
+    "Encoder": "encoders.job",
     "EncoderSettings": "encoders.settings",
     "Mined": "mining.result",
     "PaperSettings": "selection.settings",

@@ -196,11 +196,7 @@ def test_with_no_destination_only_the_list_and_a_report_are_made(v3, tmp_path, c
     assert painted.snapshot(tmp_path) == before
 
 
-def test_the_demo_finds_its_flaws_and_stock_lerobot_trains_on_its_results(tmp_path, cli, monkeypatch):
-    """The real video model sees smaller pictures here, which saves two minutes on a CPU without bf16."""
-    from lerobot_sieve.cli import demo, select
-
-    monkeypatch.setitem(demo.COMMANDS, "select", lambda flags: select.run([*flags, "--encoder.image_size=32"]))
+def test_the_demo_finds_its_flaws_and_stock_lerobot_trains_on_its_results(tmp_path, cli):
     status, said = cli("demo", f"--output_dir={tmp_path}/demo")
     verdicts = said.partition("what select said:\n")[2].splitlines()[:7]
     assert status == 0 and all("dropped" in line and "redundant" not in line for line in verdicts)

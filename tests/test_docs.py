@@ -18,6 +18,7 @@ from huggingface_hub import constants
 import lerobot_sieve
 from lerobot_sieve.cli.flags import parse
 from lerobot_sieve.cli.main import main
+from lerobot_sieve.encoders.settings import VJEPA
 from tests.support import manual_data, painted
 from tests.support.hub import Hub, Repo
 from tests.support.pages import CHECKOUT, PAGES, REASONS, anchors_of, blocks_of, inline_code_of, links_of, page_name
@@ -67,7 +68,7 @@ def reader(server, inputs, results, tiny_vjepa, tmp_path, monkeypatch):
     server.add("me/towels", painted.snapshot(inputs / "towels"), tag="v3.0")
     video_model = EveryCommitAlike(private=False)
     video_model.commit("main", painted.snapshot(tiny_vjepa))
-    server.repos[lerobot_sieve.EncoderSettings().model] = video_model
+    server.repos[VJEPA] = video_model
 
     # The tiny model goes by the real one's name, so neither it nor its features may reach any other cache.
     hub_cache = tmp_path / "home/hub"

@@ -1,10 +1,15 @@
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
+import av
 import numpy as np
 import pytest
 import torch
+from av.video.reformatter import ColorRange, Colorspace
 from transformers import AutoVideoProcessor, VJEPA2Model
 
 import lerobot_sieve
@@ -13,13 +18,18 @@ from lerobot_sieve.dataset.reading.inspection import whole_episodes
 from lerobot_sieve.dataset.reading.opening import open_dataset
 from lerobot_sieve.demo.filming import film
 from lerobot_sieve.demo.hands import Performance, perform
-from lerobot_sieve.encoders import feature_keys, segments
+from lerobot_sieve.encoders import feature_keys, kernels, segments
 from lerobot_sieve.encoders.devices import Precision, fastest_precision
+from lerobot_sieve.encoders.job import EncodingJob
 from lerobot_sieve.encoders.models import find_model
 from lerobot_sieve.encoders.pieces import Piece, Request
-from lerobot_sieve.encoders.segments import EncodingJob, describe_footage, segment_frames
-from lerobot_sieve.encoders.settings import VJEPA
+from lerobot_sieve.encoders.segments import describe_footage, segment_frames
+from lerobot_sieve.encoders.settings import THUMBNAILS, VJEPA
+from lerobot_sieve.encoders.squares import square_pictures
+from lerobot_sieve.encoders.thumbnails import describe_by_thumbnails
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
+from lerobot_sieve.selection.reproduce import select_flags
+from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support import engines
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.video.clip import Span
@@ -54,7 +64,8 @@ def test_the_real_model_agrees_with_stock_from_video_to_features(tmp_path):
     painted.write_video(tmp_path / "clip.mp4", [picture.repeat(4, 0).repeat(4, 1) for picture in pictures])
     footage = VideoFootage(Span(tmp_path / "clip.mp4", len(pictures), 10), np.arange(8) * 3)
     job = EncodingJob(model, 256, "cpu")
-    [stored] = job.compute(job.load([Request(Piece(0, 0, 1), footage)])).arrays.values()
+    [encoded] = engines.run(job, [[Request(Piece(0, 0, 1), footage)]])
+    [stored] = encoded.arrays.values()
     processor = AutoVideoProcessor.from_pretrained(model.folder(also=("video_preprocessor_config.json",)))
     expected = stock(model.folder(), processor(pictures_of(footage), return_tensors="pt").pixel_values_videos)
     assert torch.cosine_similarity(torch.tensor(stored).float(), expected) > 0.999
@@ -104,6 +115,51 @@ def test_an_interrupted_run_resumes(tmp_path):
     assert (first.clips, second.clips) == (18, 18)
 
 
+def squares_of(video, length, side):
+    footage = VideoFootage(Span(video, length, painted.FPS), np.arange(length))
+    return square_pictures(footage, side, torch.device("cpu")).numpy()
+
+
+@pytest.mark.parametrize(
+    ("pixels", "standard", "is_full_range"),
+    [("yuv420p", "ITU601", False), ("yuv420p", "ITU709", False), ("yuv420p", "ITU709", True), ("yuv444p", None, False)],
+)
+def test_colours_come_back_as_they_were_filmed(tmp_path, pixels, standard, is_full_range):
+    colours = np.random.default_rng(0).integers(256, size=(20, 1, 1, 3), dtype=np.uint8)
+    pictures = np.tile(colours, (1, 32, 32, 1))
+    colour_range = ColorRange.JPEG if is_full_range else ColorRange.MPEG
+    with av.open(tmp_path / "clip.mp4", "w") as container:
+        stream = container.add_stream("libvpx-vp9", painted.FPS, {"lossless": "1"}, width=32, height=32, pix_fmt=pixels)
+        stream.codec_context.color_range = colour_range
+        if standard:
+            stream.codec_context.colorspace = Colorspace[standard]
+        for picture in pictures:
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            container.mux(stream.encode(frame.reformat(None, None, pixels, None, standard, None, None, colour_range)))
+        container.mux(stream.encode(None))
+    np.testing.assert_allclose(squares_of(tmp_path / "clip.mp4", len(pictures), 32), pictures.astype(int), atol=2)
+
+
+def test_a_later_torch_gets_only_public_calls(tiny_vjepa, monkeypatch):
+    clips = np.random.default_rng(0).integers(256, size=(2, 8, 32, 32, 3), dtype=np.uint8)
+    expected = stock(tiny_vjepa, normalised(clips))
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.100.0"))
+    monkeypatch.delattr(kernels, "_packed_linear")
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    monkeypatch.delattr(torch.cpu, "_is_amx_tile_supported")
+    np.testing.assert_allclose(VJepa(tiny_vjepa, "cpu").encode(clips), expected, atol=2e-4)
+
+
+def test_a_gpu_gets_long_calls_and_the_same_features(v2, tmp_path, monkeypatch):
+    one_by_one = described(inspected(v2), MeanColours(), tmp_path / "first")[0]
+    monkeypatch.setattr(segments, "SEGMENTS_PER_ITEM", 2)
+    monkeypatch.setattr(EncodingJob, "least_segments_per_call", 1000)
+    encoder = Mock(wraps=MeanColours(), cache_key="colours")
+    at_once = described(inspected(v2), encoder, tmp_path / "second")[0]
+    assert encoder.encode.call_count == 1
+    np.testing.assert_array_equal(np.concatenate(list(at_once)), np.concatenate(list(one_by_one)))
+
+
 def inspected(root):
     return whole_episodes(open_dataset(root), skip_broken=False, cache_dir=root.parent / "inspected")
 
@@ -122,15 +178,15 @@ def test_a_long_episode_is_decoded_in_pieces_that_may_finish_in_any_order(tmp_pa
         for item in reversed(list(items)):
             loaded = job.load(item)
             sizes.append(sum(map(len, loaded.arrays.values())))
-            yield job.compute(loaded)
+            yield from job.compute([loaded])
 
     monkeypatch.setattr(engines, "run", backwards)
     lengths = (20, 250, 20)
     root = painted.write_v2(tmp_path / "towels", lengths)
     features, broken = described(inspected(root), MeanColours(), tmp_path / "cache")
     assert not broken and sum(sizes) == 145 and max(sizes) < 32
-    by_episode = np.split(np.array(painted.all_pictures(root)), np.cumsum(lengths)[:-1])
-    for found, pictures in zip(features, by_episode, strict=True):
+    for episode, (found, length) in enumerate(zip(features, lengths, strict=True)):
+        pictures = squares_of(painted.v2_video(root, episode), length, painted.SIDE)
         clips = pictures[segment_frames(np.arange(2, len(pictures), 2), len(pictures))]
         np.testing.assert_array_equal(found, MeanColours().encode(clips).astype(np.float32))
 
@@ -161,17 +217,63 @@ def test_progress_bars_count_only_what_they_visit(v2, tmp_path, monkeypatch):
     assert totals == {"Looking up features": 6, "Reading video": 1, "Describing segments": 10}
 
 
+def modules_loaded_by(*flags):
+    script = "import sys; from lerobot_sieve.cli.main import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
+    finished = subprocess.run(
+        [sys.executable, "-c", script, "select", *flags], check=True, capture_output=True, text=True
+    )
+    return set(finished.stdout.splitlines()[-1].split())
+
+
 def test_a_small_source_is_not_enlarged_and_another_budget_loads_no_model(v2, tiny_vjepa):
     selection = lerobot_sieve.select(v2, encoder=EncoderSettings(model=str(tiny_vjepa)))
     assert selection.recipe["described_by"]["image_size"] == painted.SIDE
     assert str(tiny_vjepa.parent) not in str(selection.recipe)
     for flag in (f"--encoder.model={tiny_vjepa}", "--method=random", "--method=shortest"):
-        script = (
-            "import sys; from lerobot_sieve.cli.main import main; assert main(sys.argv[1:]) == 0; print(*sys.modules)"
-        )
-        command = [sys.executable, "-c", script, "select", f"--root={v2}", "--keep=0.3", flag]
-        loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1].split()
-        assert not {"torch", "sklearn", "lerobot", "pandas", "huggingface_hub"} & set(loaded)
+        loaded = modules_loaded_by(f"--root={v2}", "--keep=0.3", flag)
+        assert not {"torch", "sklearn", "lerobot", "pandas", "huggingface_hub"} & loaded
+
+
+@pytest.mark.parametrize(
+    ("settings", "model"),
+    [
+        ({}, THUMBNAILS),
+        ({"method": "paper"}, VJEPA),
+        ({"encoder": {"image_size": 64}}, VJEPA),
+        ({"method": "paper", "encoder": {"model": THUMBNAILS}}, THUMBNAILS),
+        ({"encoder": {"model": "me/mine"}}, "me/mine"),
+    ],
+)
+def test_what_describes_the_segments(settings, model):
+    assert SelectSettings(**settings).model == model
+
+
+def test_a_first_default_run_loads_no_model_and_names_none_in_its_command(v2, tmp_path):
+    flags = [f"--root={v2}", f"--new_root={tmp_path}/out", f"--cache_dir={tmp_path}/cache"]
+    assert not {"torch", "lerobot", "huggingface_hub"} & modules_loaded_by(*flags)
+    recipe = json.loads((tmp_path / "out/meta/sieve/recipe.json").read_bytes())
+    assert recipe["described_by"] == {"model": THUMBNAILS, "camera": CAMERA}
+    assert recipe["settings"]["encoder"]["model"] == THUMBNAILS and select_flags(recipe) == {"root": v2.name}
+
+
+def test_a_recipe_of_format_1_is_reproduced_with_its_video_model():
+    recipe = json.loads((Path(__file__).parent / "released/format-1/subset/meta/sieve/recipe.json").read_bytes())
+    recipe["settings"]["method"] = "sieve"
+    assert select_flags(recipe)["encoder.model"] == VJEPA
+
+
+def test_thumbnails_tell_scenes_apart_and_not_their_brightness(tmp_path):
+    rng = np.random.default_rng(0)
+    table, other = rng.integers(40, 160, (2, 4, 4, 3)).repeat(painted.SIDE // 4, 1).repeat(painted.SIDE // 4, 2)
+    root = painted.write_v2(tmp_path / "towels", (20, 20, 20))
+    for episode, scene in enumerate((table, 1.5 * table, other)):
+        painted.write_video(painted.v2_video(root, episode), [scene.astype(np.uint8)] * 20)
+    cuts = dict.fromkeys(range(3), np.array([7]))
+    (usual, bright, elsewhere), broken = describe_by_thumbnails(
+        inspected(root), CAMERA, cuts, Cache(tmp_path, "c"), "local"
+    )
+    assert not broken and len(usual) == 2
+    assert 10 * np.linalg.norm(bright - usual) < np.linalg.norm(elsewhere - usual)
 
 
 def test_ready_embeddings_replace_the_encoder(v2):

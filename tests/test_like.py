@@ -132,13 +132,12 @@ def test_a_source_s_test_split_is_left_out(v2, tmp_path):
 
 def test_a_real_target_finds_its_task_in_another_light_and_none_in_another_robot_s(real_data, tmp_path):
     whole = real_data / "cr5-banana-v21"
-    encoder = {"image_size": 64}
     source = sittings.piece_of(whole, tmp_path / "source", range(15, 25))
     target = sittings.film_again(sittings.piece_of(whole, tmp_path / "target", range(60, 65)), sittings.evening)
-    kept = lerobot_sieve.select(source, like=target, encoder=encoder).episodes
+    kept = lerobot_sieve.select(source, like=target).episodes
     assert len(kept) >= 8 and 9 not in kept  # That one grasps twice.
     cloth = sittings.piece_of(real_data / "cloth-two-arms-v21", tmp_path / "cloth", range(5, 8))
-    assert lerobot_sieve.select(source, like=cloth, encoder=encoder).episodes == []
+    assert lerobot_sieve.select(source, like=cloth).episodes == []
 
 
 SHOWN = "() => everyRow.map((at) => [indexOf(at), reasonOf(at), Boolean(cut.isKept[at])])"

@@ -11,6 +11,7 @@ import pytest
 import lerobot_sieve
 from lerobot_sieve.encoders import segments
 from lerobot_sieve.support import engines
+from lerobot_sieve.video.clip import Clip
 from tests.support import painted
 from tests.support.painted import MeanColours
 
@@ -60,6 +61,29 @@ def test_a_killed_worker_costs_only_its_shard_and_the_selection_is_the_local_one
     unused = MeanColours()
     lerobot_sieve.select(root, encoder=unused, cache_dir=tmp_path / "ray")
     assert unused.clips == 0
+
+
+class Dies:
+    uses_gpu = False
+
+    def load(self, item):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def compute(self, loaded):
+        return loaded
+
+
+def test_work_that_kills_every_worker_ends_the_run(cluster):
+    with pytest.raises(lerobot_sieve.SieveError, match="kills every Ray worker"):
+        list(engines.run(Dies(), [0], "ray"))
+
+
+@pytest.mark.filterwarnings("error::ray.util.annotations.RayDeprecationWarning")
+def test_trimming_and_the_camera_checks_decode_nothing_here(cluster, waits, tmp_path, monkeypatch):
+    local = lerobot_sieve.select(waits, cache_dir=tmp_path / "local")
+    monkeypatch.delattr(Clip, "frames")
+    on_ray = lerobot_sieve.select(waits, engine="ray", cache_dir=tmp_path / "ray")
+    assert on_ray.trimming.stretches and on_ray.table == local.table
 
 
 def test_indexing_and_flow_on_ray_give_the_local_matches(cluster, hands, tmp_path):

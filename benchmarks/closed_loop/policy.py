@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from .pools import Pool
-from .world import ACTION_WIDTH, GOAL, HAND, MAX_STEPS, OBJECT, world_of
+from .world import ACTION_WIDTH, GOAL, HAND, MAX_STEPS, OBJECT
 
 STEPS = 4000
 BATCH_SIZE = 128
@@ -70,12 +70,13 @@ def success_by_task(pool: Pool, policy: Policy, seed: int) -> dict[str, float]:
 def success_on(task: str, pool: Pool, policy: Policy, seed: int) -> float:
     """Starts are uniform, and the same for every training set under one seed."""
     starts = [pool.rng("rollout", task, seed, rollout) for rollout in range(ROLLOUTS_PER_TASK)]
-    return float(np.mean([_succeeds(policy, task, pool.tasks, start) for start in starts]))
+    return float(np.mean([_succeeds(policy, task, pool, start) for start in starts]))
 
 
 @torch.inference_mode()
-def _succeeds(policy: Policy, task: str, tasks: list[str], start: np.random.Generator) -> bool:
-    world = world_of(task)
+def _succeeds(policy: Policy, task: str, pool: Pool, start: np.random.Generator) -> bool:
+    tasks = pool.tasks
+    world = pool.world(task)
     world.reset(start)
     task_numbers = np.array([tasks.index(task)])
     for _ in range(MAX_STEPS):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .world import RELAY
+from .world import RELAY, World, world_of
 
 # The first two tasks of each split need no grasp. The last becomes a relay in the mixed pool.
 SPLIT_TASKS = {
@@ -46,6 +46,9 @@ class Pool:
     def labels_file(self) -> Path:
         """It lies outside the dataset, and is written last."""
         return self.root.with_suffix(".labels.json")
+
+    def world(self, task: str) -> World:
+        return world_of(task)
 
     def labels(self) -> list[Label]:
         return [Label(**stored) for stored in json.loads(self.labels_file.read_text())]

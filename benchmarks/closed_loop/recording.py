@@ -9,7 +9,7 @@ import numpy as np
 
 from .operators import FAILING, STYLE_SHARES, Demonstration, demonstrate
 from .pools import Label, Pool
-from .world import FPS, IMAGE_SIZE, world_of
+from .world import FPS, IMAGE_SIZE
 
 EPISODES_PER_TASK = 48
 CROWDS = 2  # Crowded starts of each task, in the pools that have them.
@@ -20,12 +20,8 @@ MAX_ATTEMPTS = 50
 # The selector sees what a real robot records: its own state, the action and a camera.
 # Object poses go in a column that only the policy reads.
 ROBOT_NAMES = ["x", "y", "z", "gripper"]
+CAMERA = "observation.images.front"
 FEATURES = {
-    "observation.images.front": {
-        "dtype": "video",
-        "shape": (IMAGE_SIZE, IMAGE_SIZE, 3),
-        "names": ["height", "width", "channels"],
-    },
     "observation.state": {"dtype": "float32", "shape": (4,), "names": ROBOT_NAMES},
     "observation.environment_state": {"dtype": "float32", "shape": (18,), "names": None},
     "action": {"dtype": "float32", "shape": (4,), "names": ROBOT_NAMES},
@@ -48,15 +44,16 @@ def record(pool: Pool) -> None:
 class Recorder:
     """It replaces whatever lies at `root`."""
 
-    def __init__(self, root: Path, fps: int) -> None:
+    def __init__(self, root: Path, fps: int, image_size: int = IMAGE_SIZE) -> None:
         from lerobot.configs.video import RGBEncoderConfig
         from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
         shutil.rmtree(root, ignore_errors=True)
+        camera = {"dtype": "video", "shape": (image_size, image_size, 3), "names": ["height", "width", "channels"]}
         self.dataset = LeRobotDataset.create(
             f"benchmark/{root.name}",
             fps,
-            FEATURES,
+            {CAMERA: camera, **FEATURES},
             root=root,
             rgb_encoder=RGBEncoderConfig(vcodec="h264", crf=18),
             streaming_encoding=True,
@@ -66,7 +63,7 @@ class Recorder:
     def add(self, episode: Demonstration, instruction: str) -> None:
         for observation, action, image in zip(episode.observations, episode.actions, episode.images, strict=True):
             frame = {
-                "observation.images.front": image,
+                CAMERA: image,
                 "observation.state": observation[: len(ROBOT_NAMES)],
                 "observation.environment_state": observation[len(ROBOT_NAMES) :],
                 "action": action,
@@ -95,7 +92,7 @@ def plan_episodes(pool: Pool) -> list[Label]:
 
 def perform(pool: Pool, label: Label, rng: np.random.Generator) -> Demonstration:
     """Repeat an episode until its outcome fits its label."""
-    world = world_of(label.task)
+    world = pool.world(label.task)
     crowded_start = None
     pace = 1.0
     if label.crowd is not None:

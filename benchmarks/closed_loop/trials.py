@@ -1,6 +1,7 @@
 """One trial: choose a training set from a pool, train the policy on it, and roll it out."""
 
 import json
+import os
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -44,10 +45,9 @@ class Result:
 
 
 def run_trial(trial: Trial) -> Result:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
     episodes = chosen_episodes(trial)
-    by_task = _stored_success(trial, episodes)
+    steps = 2 * STEPS if trial.method in UNBUDGETED else STEPS
+    by_task = stored_success(trial.pool, episodes, steps, trial.seed)
     lengths = np.array([label.length for label in trial.pool.labels()])
     return Result(
         pool=trial.pool.kind,
@@ -70,17 +70,17 @@ def chosen_episodes(trial: Trial) -> list[int]:
     return lerobot_sieve.select(trial.pool.root, trim=False, **settings).episodes  # Nobody waits in these pools.
 
 
-def _stored_success(trial: Trial, episodes: list[int]) -> dict[str, float]:
+def stored_success(pool: Pool, episodes: list[int], steps: int, seed: int) -> dict[str, float]:
     """Outcomes are stored by training set, so a rerun pays only for selections that have changed."""
-    pool = trial.pool
     checksum = zlib.crc32(repr(episodes).encode())
-    file = pool.folder / "outcomes" / f"{pool.split}-{pool.kind}-{trial.seed}-{checksum:08x}.json"
+    file = pool.folder / "outcomes" / f"{pool.split}-{pool.kind}-{seed}-{checksum:08x}.json"
     if not file.exists():
-        steps = 2 * STEPS if trial.method in UNBUDGETED else STEPS
-        policy = train(pool, episodes, steps, trial.seed)
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        policy = train(pool, episodes, steps, seed)
         file.parent.mkdir(exist_ok=True)
-        partial = file.with_suffix(".partial")
-        partial.write_text(json.dumps(success_by_task(pool, policy, trial.seed)))
+        partial = file.with_suffix(f".{os.getpid()}.partial")
+        partial.write_text(json.dumps(success_by_task(pool, policy, seed)))
         partial.replace(file)
     return json.loads(file.read_text())
 

@@ -46,6 +46,8 @@ warnings.filterwarnings("ignore", module="metaworld|gymnasium")
 class World:
     """`relay:TASK` needs two grasps: set the object down at a waypoint, let go, then do TASK."""
 
+    image_size = IMAGE_SIZE
+
     def __init__(self, task: str) -> None:
         self.is_relay = task.startswith(RELAY)
         name = task.removeprefix(RELAY) + "-v3"
@@ -99,20 +101,26 @@ class World:
         return action.clip(-1, 1).astype(np.float32)
 
     def render(self) -> np.ndarray:
+        self.stage_picture()
+        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
+        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+        return self._renderer.render()
+
+    def stage_picture(self) -> None:
+        self._renderer.update_scene(self.env.data, self.camera())
+
+    def camera(self) -> mujoco.MjvCamera:
         camera = mujoco.MjvCamera()
         camera.lookat = (0, 0.7, 0.1)
         camera.distance = 0.8
         camera.azimuth = 205
         camera.elevation = -30
-        self._renderer.update_scene(self.env.data, camera)
-        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
-        self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-        return self._renderer.render()
+        return camera
 
     @cached_property
     def _renderer(self) -> mujoco.Renderer:
         self.env.model.vis.quality.offsamples = 0
-        return mujoco.Renderer(self.env.model, IMAGE_SIZE, IMAGE_SIZE)
+        return mujoco.Renderer(self.env.model, self.image_size, self.image_size)
 
     def _starts(self, rng: np.random.Generator, near: np.ndarray | None) -> Iterator[np.ndarray]:
         """Some tasks draw again until the start is legal. `near` may not be, so the draws widen."""

@@ -23,7 +23,6 @@ TASKS = [
 ]
 EPISODES_PER_TASK = 30
 TARGET_EPISODES = 5
-POOL_EPISODES = EPISODES_PER_TASK * len(TASKS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +36,21 @@ class SharedLabelPool(Pool):
     def tasks(self) -> list[str]:
         return TASKS
 
+    @property
+    def target_tasks(self) -> list[str]:
+        return TASKS
+
+    @property
+    def episode_tasks(self) -> list[str]:
+        """The task of each of the pool's episodes, before they are shuffled."""
+        return TASKS * EPISODES_PER_TASK
+
+    @property
+    def size(self) -> int:
+        return len(self.episode_tasks)
+
     def target_episodes(self, task: str) -> list[int]:
-        first = POOL_EPISODES + TARGET_EPISODES * TASKS.index(task)
+        first = self.size + TARGET_EPISODES * self.target_tasks.index(task)
         return list(range(first, first + TARGET_EPISODES))
 
     def target_root(self, task: str) -> Path:
@@ -48,9 +60,9 @@ class SharedLabelPool(Pool):
 def record(pool: SharedLabelPool) -> None:
     if pool.labels_file.exists():
         return
-    shuffled = pool.rng("plan").permutation(TASKS * EPISODES_PER_TASK).tolist()
-    of_targets = [task for task in TASKS for _ in range(TARGET_EPISODES)]
-    recorder = Recorder(pool.root, FPS)
+    shuffled = pool.rng("plan").permutation(pool.episode_tasks).tolist()
+    of_targets = [task for task in pool.target_tasks for _ in range(TARGET_EPISODES)]
+    recorder = Recorder(pool.root, FPS, pool.world(shuffled[0]).image_size)
     labels = []
     for index, task in enumerate(shuffled + of_targets):
         label = Label(task=task, style="good", crowd=None)

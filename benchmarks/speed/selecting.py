@@ -51,9 +51,10 @@ def frames(folder: Path) -> None:
 
     from lerobot_sieve.dataset.reading.inspection import whole_episodes
     from lerobot_sieve.dataset.reading.opening import open_dataset
+    from lerobot_sieve.encoders.job import EncodingJob
     from lerobot_sieve.encoders.models import find_model
     from lerobot_sieve.encoders.pieces import Piece, Request
-    from lerobot_sieve.encoders.segments import EncodingJob, segment_frames
+    from lerobot_sieve.encoders.segments import segment_frames
     from lerobot_sieve.encoders.settings import VJEPA
     from lerobot_sieve.video.pictures import to_arrays
 

@@ -1,6 +1,8 @@
 """Choose where a model runs, and in which number format."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 
 import torch
@@ -40,6 +42,23 @@ def fastest_precision(device: torch.device) -> Precision:
     return Precision.FP16
 
 
+def cpu_has(instructions: str) -> bool:
+    """torch tells this only in private calls. One that it no longer has counts as no, which costs only speed."""
+    ask = getattr(torch.cpu, f"_is_{instructions}_supported", None)
+    return ask is not None and ask()
+
+
+@contextmanager
+def beside_the_model(device: torch.device) -> Iterator[None]:
+    """For a thread that prepares inputs. CUDA then copies them while the model runs, and has finished on leaving."""
+    if device.type != "cuda":
+        yield
+        return
+    with torch.cuda.stream(torch.cuda.Stream(device)):
+        yield
+        torch.cuda.current_stream(device).synchronize()
+
+
 def _fastest_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
@@ -51,4 +70,4 @@ def _fastest_device() -> torch.device:
 def _cpu_has_bf16() -> bool:
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
     is_allowed = any(name in limit for name in ISA_LIMITS_WITH_BF16)
-    return is_allowed and torch.cpu._is_avx512_bf16_supported()
+    return is_allowed and cpu_has("avx512_bf16")

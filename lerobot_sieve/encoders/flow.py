@@ -47,7 +47,7 @@ class FlowJob:
             entries.append((key, motion_histogram(flow).tobytes()))
         return entries
 
-    def compute(self, loaded: CacheEntries) -> CacheEntries:
+    def compute(self, loaded: Iterator[CacheEntries]) -> Iterator[CacheEntries]:
         return loaded
 
 

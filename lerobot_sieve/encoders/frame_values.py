@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lerobot_sieve.encoders.segments import FRAMES_PER_SEGMENT, segment_frames
+from lerobot_sieve.encoders.job import FRAMES_PER_SEGMENT
+from lerobot_sieve.encoders.segments import segment_frames
 
 
 def describe_frames(

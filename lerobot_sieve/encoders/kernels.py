@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lerobot_sieve.encoders.devices import Precision
+from lerobot_sieve.encoders.devices import Precision, cpu_has
 
 Linear = Callable[[Tensor], Tensor]
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
+FIRST_UNTRIED_TORCH = "2.16"  # Packing takes private operators, so from here on the public layer is used.
 TYPICAL_ROWS = 1024  # The tokens of one clip at 256 px. oneDNN takes it as a hint for the packing.
 SCORES_PER_BLOCK = 2**21  # Two heads of such a clip, or 4 MB in bf16. It was not tuned for other CPUs' caches.
 
@@ -28,7 +29,7 @@ def make_linear(layer: Affine, precision: Precision, gelu: bool = False) -> Line
     """With `gelu`, that activation follows the product."""
     weight = layer.weight.to(precision.dtype)
     bias = layer.bias.to(precision.dtype)
-    if weight.is_cpu and torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64"):
+    if weight.is_cpu and _can_pack():
         return _packed_linear(weight, bias, gelu)
 
     def linear(inputs: Tensor) -> Tensor:
@@ -36,6 +37,11 @@ def make_linear(layer: Affine, precision: Precision, gelu: bool = False) -> Line
         return functional.gelu(outputs) if gelu else outputs
 
     return linear
+
+
+def _can_pack() -> bool:
+    is_x86 = platform.machine() in ("x86_64", "AMD64")
+    return is_x86 and torch.backends.mkldnn.is_available() and torch.__version__ < FIRST_UNTRIED_TORCH
 
 
 def _packed_linear(weight: Tensor, bias: Tensor, gelu: bool) -> Linear:
@@ -52,7 +58,7 @@ def _packed_linear(weight: Tensor, bias: Tensor, gelu: bool) -> Linear:
 
 def make_attention(device: torch.device) -> Attention:
     """Takes queries, keys and values as (clips, heads, tokens, head size)."""
-    if device.type == "cpu" and not torch.cpu._is_amx_tile_supported():
+    if device.type == "cpu" and not cpu_has("amx_tile"):
         return _attend_in_blocks
     return functional.scaled_dot_product_attention
 

@@ -6,11 +6,15 @@ An episode is cut into pieces, and pieces are gathered into batches. Their resul
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.video.footage import Footage
+
+Array = TypeVar("Array")
+Member = TypeVar("Member", bound="Request | Batch[Any]")
 
 
 @dataclass(frozen=True)
@@ -27,25 +31,40 @@ class Request:
     piece: Piece
     footage: Footage  # The frames of those segments.
 
+    @property
+    def segments(self) -> int:
+        return self.piece.segments
+
 
 @dataclass(frozen=True)
-class Batch:
-    """What has become of a list of requests. Each piece is in one of the two."""
+class Batch(Generic[Array]):
+    """What has become of some requests. Each piece is in one of the two."""
 
-    arrays: dict[Piece, np.ndarray]  # Its clips once it is decoded, and its features once it is encoded.
+    arrays: dict[Piece, Array]  # Its clips once it is decoded, and its features once it is encoded.
     failures: dict[Piece, str]  # Why it does not decode.
 
+    @property
+    def segments(self) -> int:
+        return sum(piece.segments for piece in self.arrays)
 
-def batched(requests: Iterable[Request], segments: int) -> Iterator[list[Request]]:
+    @staticmethod
+    def joined(batches: "list[Batch[Array]]") -> "Batch[Array]":
+        return Batch(
+            arrays={piece: array for batch in batches for piece, array in batch.arrays.items()},
+            failures={piece: problem for batch in batches for piece, problem in batch.failures.items()},
+        )
+
+
+def gathered(members: Iterable[Member], segments: int) -> Iterator[list[Member]]:
     """Each list but the last has at least this many segments."""
-    gathered: list[Request] = []
-    for request in requests:
-        gathered.append(request)
-        if sum(member.piece.segments for member in gathered) >= segments:
-            yield gathered
-            gathered = []
-    if gathered:
-        yield gathered
+    waiting: list[Member] = []
+    for member in members:
+        waiting.append(member)
+        if sum(one.segments for one in waiting) >= segments:
+            yield waiting
+            waiting = []
+    if waiting:
+        yield waiting
 
 
 class Assembler:
@@ -59,14 +78,14 @@ class Assembler:
         self._segment_counts = segment_counts
         self._waiting: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # By episode, then by first segment.
 
-    def store(self, batches: Iterable[Batch]) -> Iterator[int]:
+    def store(self, batches: Iterable[Batch[np.ndarray]]) -> Iterator[int]:
         """Yields once for each segment that has been dealt with, for a progress bar."""
         for batch in batches:
             self._add(batch)
             for piece in (*batch.arrays, *batch.failures):
                 yield from range(piece.segments)
 
-    def _add(self, batch: Batch) -> None:
+    def _add(self, batch: Batch[np.ndarray]) -> None:
         finished = {}
         for piece, features in batch.arrays.items():
             parts = self._waiting[piece.episode]

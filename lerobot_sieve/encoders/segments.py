@@ -1,109 +1,26 @@
 """Step 2 of SIEVE: describe each segment by a video encoder's view of its clip, which is 8 evenly spaced frames."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.encoders.feature_keys import feature_keys
-from lerobot_sieve.encoders.models import Model
-from lerobot_sieve.encoders.pieces import Assembler, Batch, Piece, Request, batched
-from lerobot_sieve.encoders.squares import square_pictures
+from lerobot_sieve.encoders.job import FRAMES_PER_SEGMENT, EncodingJob
+from lerobot_sieve.encoders.pieces import Assembler, Piece, Request, gathered
 from lerobot_sieve.support import engines
-from lerobot_sieve.support.cache import Cache, digest
-from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.progress import track
 
-FRAMES_PER_SEGMENT = 8  # As in the paper.
 PATCH = 16  # Pixels. V-JEPA 2's input is a whole number of these.
 # An engine's item is one batch of requests. This is 25 MB of pictures at 256 px, and an item has under twice as many.
 SEGMENTS_PER_ITEM = 16
-FEATURES_VERSION = 1  # Raise it whenever the features of the same frames would change.
-
-
-@runtime_checkable
-class Encoder(Protocol):
-    """A model of your own that describes segments. Pass any object with `encode` to `select` as `encoder`.
-
-    To have its features cached, give it a `cache_key` string, and change that whenever its output would change.
-    """
-
-    def encode(self, clips: np.ndarray) -> np.ndarray:
-        """Describe some segments. It is called many times, each with up to 31 of them.
-
-        Args:
-            clips: (segments, 8, side, side, 3) RGB in uint8: the centre of 8 evenly spaced frames of each segment.
-                The side is 256, or less if the video is smaller.
-
-        Returns:
-            (segments, width): one finite vector for each segment. Any width will do, if it is always the same.
-        """
-
-
-@dataclass(frozen=True)
-class EncodingJob:
-    """An engines.Job that turns requests into features."""
-
-    encoder: Model | Encoder  # A Model is loaded only where and when there is something to encode.
-    side: int
-    device: str | None
-    uses_gpu: bool = True
-
-    @cached_property
-    def loaded_encoder(self) -> Encoder:
-        if not isinstance(self.encoder, Model):
-            return self.encoder
-        from lerobot_sieve.encoders.vjepa import VJepa
-
-        return VJepa(self.encoder.folder(), self.device)
-
-    @property
-    def stored_type(self) -> type[np.floating]:
-        """V-JEPA's normalised features fit in half precision. Another encoder's may not."""
-        return np.float16 if isinstance(self.encoder, Model) else np.float32
-
-    @property
-    def salt(self) -> bytes:
-        """All that features depend on, other than the frames."""
-        if isinstance(self.encoder, Model):
-            return digest(FEATURES_VERSION, self.encoder.revision, self.side)
-        return digest(FEATURES_VERSION, getattr(self.encoder, "cache_key", None), self.side)
-
-    def load(self, item: list[Request]) -> Batch:
-        """Each piece's clips, as (segments, 8, side, side, 3)."""
-        clips = {}
-        failures = {}
-        for request in item:
-            try:
-                pictures = square_pictures(request.footage, self.side)
-            except SieveError as error:
-                failures[request.piece] = str(error)
-            else:
-                clips[request.piece] = pictures.reshape(-1, FRAMES_PER_SEGMENT, self.side, self.side, 3)
-        return Batch(arrays=clips, failures=failures)
-
-    def compute(self, loaded: Batch) -> Batch:
-        """Each piece's features, as (segments, width)."""
-        if not loaded.arrays:
-            return loaded
-        clips = np.concatenate(list(loaded.arrays.values()))
-        features = np.asarray(self.loaded_encoder.encode(clips), np.float32)
-        if features.ndim != 2 or len(features) != len(clips) or not np.isfinite(features).all():
-            raise SieveError(
-                f"The encoder must give one finite vector a clip, but gave {features.shape} for {len(clips)}."
-            )
-        ends = np.cumsum([piece.segments for piece in loaded.arrays])
-        by_piece = np.split(features.astype(self.stored_type), ends[:-1])
-        return Batch(arrays=dict(zip(loaded.arrays, by_piece, strict=True)), failures=loaded.failures)
 
 
 class SegmentFeatures(Sequence[np.ndarray]):
     """Each episode's (segments, width) features, read from the cache when asked for."""
 
-    def __init__(self, cache: Cache, keys: list[bytes], counts: list[int], dtype: type[np.floating]) -> None:
+    def __init__(self, cache: Cache, keys: list[bytes], counts: list[int], dtype: type[np.number]) -> None:
         self.cache = cache
         self.keys = keys
         self.counts = counts  # Of each episode's segments.
@@ -151,7 +68,7 @@ def describe_footage(
 
     assembler = Assembler(cache, keys.found, segment_counts)
     if missing:
-        items = batched(_requests(dataset, camera, missing), SEGMENTS_PER_ITEM)
+        items = gathered(_requests(dataset, camera, missing), SEGMENTS_PER_ITEM)
         stored_segments = assembler.store(engines.run(job, items, engine))
         for _ in track(stored_segments, "Describing segments", sum(segment_counts[index] for index in missing)):
             pass

@@ -1,28 +1,39 @@
-"""Decode frames into the square pictures that a video encoder takes."""
+"""Turn decoded frames into the square pictures that an encoder takes, in batches, on the encoder's device."""
 
-import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
 
+from lerobot_sieve.encoders.colours import rgb_of
 from lerobot_sieve.video.footage import Footage
-from lerobot_sieve.video.pictures import centre_crop, shrunk_like_torchvision, to_arrays
+from lerobot_sieve.video.planes import in_batches
 
 RESIZE_OVER_CROP = 256 / 224  # As V-JEPA's own processor has it.
 
 
-def square_pictures(footage: Footage, side: int) -> np.ndarray:
+def square_pictures(footage: Footage, side: int, device: torch.device) -> Tensor:
     """(frames, side, side, 3) RGB in uint8."""
-    short_side = int(side * RESIZE_OVER_CROP)
     squares = []
-    for picture in to_arrays(footage.frames()):
-        shrunk = shrunk_like_torchvision(picture, short_side)
-        squares.append(centre_crop(_padded(shrunk, side), side, side))
-    return np.stack(squares)
+    for batch in in_batches(footage.frames()):
+        shrunk = _shrunk(rgb_of(batch, device), int(side * RESIZE_OVER_CROP))
+        squares.append(_centre(shrunk, side).round().byte())
+    return torch.cat(squares).permute(0, 2, 3, 1).contiguous()
 
 
-def _padded(picture: np.ndarray, side: int) -> np.ndarray:
+def _shrunk(pictures: Tensor, short_side: int) -> Tensor:
+    """V-JEPA 2 notices the difference between FFmpeg's scaler and this one, which its own processor uses."""
+    height, width = pictures.shape[-2:]
+    short = min(height, width)
+    if short <= short_side:
+        return pictures
+    size = height * short_side // short, width * short_side // short
+    return functional.interpolate(pictures, size, mode="bilinear", antialias=True)
+
+
+def _centre(pictures: Tensor, side: int) -> Tensor:
     """A picture that is too small gets black below and to the right."""
-    height, width, _ = picture.shape
-    if min(height, width) >= side:
-        return picture
-    below = max(0, side - height)
-    right = max(0, side - width)
-    return np.pad(picture, [(0, below), (0, right), (0, 0)])
+    height, width = pictures.shape[-2:]
+    top = max(0, height - side) // 2
+    left = max(0, width - side) // 2
+    cropped = pictures[..., top : top + side, left : left + side]
+    return functional.pad(cropped, (0, max(0, side - width), 0, max(0, side - height)))

@@ -58,13 +58,13 @@ class VJepa:
             ]
             self.final_norm = weights.affine("layernorm")
 
-    def encode(self, clips: np.ndarray) -> np.ndarray:
+    def encode(self, clips: np.ndarray | Tensor) -> np.ndarray:
         """(clips, 8, H, W, 3) uint8 to (clips, 3 * width): the first, middle and last time steps, each averaged."""
         _, frames, height, width, _ = clips.shape
         patch = self.architecture.patch_size
         grid = Grid(steps=frames // self.architecture.frames_per_step, rows=height // patch, columns=width // patch)
         tokens_per_batch = CPU_TOKENS_PER_BATCH if self.device.type == "cpu" else GPU_TOKENS_PER_BATCH
-        batches = torch.from_numpy(clips).split(max(1, tokens_per_batch // prod(grid)))
+        batches = torch.as_tensor(clips).split(max(1, tokens_per_batch // prod(grid)))
         with torch.inference_mode():
             steps = torch.cat([self._time_steps(batch, grid) for batch in batches])
             first_middle_last = steps[:, [0, grid.steps // 2, -1]]

@@ -19,9 +19,8 @@ def strips(footages: Iterable[Footage | None], height: int, cache_dir: Path | No
     """A data URL for each, with frames of 4 by 3; or None where there is nothing to show."""
     listed = list(footages)
     present = (footage for footage in listed if footage is not None)
-    jpegs = iter(
-        measured(present, lambda footage: _jpeg(footage, height), (height, JPEG_QUALITY), Cache(cache_dir, "pictures"))
-    )
+    cache = Cache(cache_dir, "pictures")
+    jpegs = measured(present, lambda footage: _jpeg(footage, height), (height, JPEG_QUALITY), cache)
     return [None if footage is None else _data_url(next(jpegs)) for footage in listed]
 
 

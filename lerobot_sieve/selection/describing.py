@@ -1,9 +1,7 @@
 """Trim, cut and screen the episodes, and describe each segment by embeddings, by footage or by motion."""
 
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -14,18 +12,18 @@ from lerobot_sieve.dataset.features import Channel, choose_camera, colour_camera
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.dataset.recipes import DescribedBy
 from lerobot_sieve.encoders.frame_values import describe_frames
-from lerobot_sieve.encoders.models import Model, find_model
-from lerobot_sieve.encoders.segments import Encoder, EncodingJob, SegmentFeatures, describe_footage, input_side
+from lerobot_sieve.encoders.job import Encoder
+from lerobot_sieve.encoders.segments import SegmentFeatures
 from lerobot_sieve.selection.cutting.cuts import no_cuts
 from lerobot_sieve.selection.cutting.grippers import find_grippers
 from lerobot_sieve.selection.cutting.movement import Movement, cut_into_segments
 from lerobot_sieve.selection.embeddings import Embeddings, is_one_vector_each, read_embeddings
 from lerobot_sieve.selection.faults.screening.glances import Glances, glance_through
 from lerobot_sieve.selection.faults.screening.screen import Screening, Signals, screen
-from lerobot_sieve.selection.faults.screening.thumbnails import thumbnails
 from lerobot_sieve.selection.inspecting import Inspected, without_undecodable
 from lerobot_sieve.selection.joints.standardising import standardised
-from lerobot_sieve.selection.live_footage import BorrowedFeatures, live_camera, stand_ins
+from lerobot_sieve.selection.live_footage import BorrowedFeatures, live_camera
+from lerobot_sieve.selection.looks import Features, by_footage, end_looks
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.tasks import source_numbers
 from lerobot_sieve.selection.trimming.trim import Trimming, trimmed_as_asked
@@ -74,13 +72,6 @@ class Description:
         return digest(*_identities(self.features), *contents, *known)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Features:
-    vectors: Sequence[np.ndarray]
-    described_by: DescribedBy
-    undecodable: Mapping[int, str] = field(default_factory=dict)  # What is wrong with those episodes, by index.
-
-
 def describe(
     inspected: Inspected,
     settings: SelectSettings,
@@ -125,9 +116,7 @@ def describe(
     elif camera is None:
         features = _by_motion(motion, on_one_scale, movement)
     else:
-        side = input_side(dataset, camera, settings.encoder.image_size)
-        job = EncodingJob(encoder or find_model(settings.encoder.model), side, settings.device)
-        features = _by_footage(dataset, movement, camera, screening.dead_in.get(camera, []), job, settings)
+        features = by_footage(dataset, movement, camera, screening.dead_in.get(camera, []), encoder, settings)
     if features.undecodable:
         return without(features.undecodable)
     return Description(
@@ -137,7 +126,7 @@ def describe(
         hand_channels=frozenset(compress(motion.channels, grippers.is_hand(motion))),
         screening=screening,
         features=features.vectors,
-        end_looks=_end_looks(dataset, camera if camera in glances else None, settings),
+        end_looks=end_looks(dataset, camera if camera in glances else None, movement, features, settings),
         camera=camera,
         described_by=features.described_by,
     )
@@ -149,18 +138,10 @@ def _glances(dataset: Dataset, settings: SelectSettings) -> tuple[dict[str, list
     undecodable: dict[int, str] = {}
     if settings.screens and choose_camera(dataset.features, settings.camera):
         for camera in colour_cameras(dataset.features):
-            glances[camera], problems = glance_through(dataset, camera, Cache(settings.cache_dir, "videos"))
+            cache = Cache(settings.cache_dir, "videos")
+            glances[camera], problems = glance_through(dataset, camera, cache, settings.engine)
             undecodable |= problems
     return glances, undecodable
-
-
-def _end_looks(dataset: Dataset, camera: str | None, settings: SelectSettings) -> np.ndarray:
-    if camera is not None:
-        rows_of = {episode.index: np.array([0, episode.length - 1]) for episode in dataset.episodes}
-        looks = thumbnails(dataset, camera, rows_of, Cache(settings.cache_dir, "videos"))
-        if all(len(pictures) for pictures in looks):
-            return np.stack(looks)
-    return np.zeros((len(dataset.episodes), 2, 0), np.uint8)
 
 
 def _identities(features: Sequence[np.ndarray]) -> list[bytes]:
@@ -171,48 +152,16 @@ def _identities(features: Sequence[np.ndarray]) -> list[bytes]:
     return [vectors.tobytes() for vectors in features]
 
 
-def _by_embeddings(arrays: list[np.ndarray], trimming: Trimming, movement: Movement) -> _Features:
+def _by_embeddings(arrays: list[np.ndarray], trimming: Trimming, movement: Movement) -> Features:
     if not is_one_vector_each(arrays):
         arrays = [take.kept(array) for take, array in zip(trimming.takes, arrays, strict=True)]
     vectors = describe_frames(arrays, movement.cuts, EMBEDDINGS_PER_SEGMENT)
-    return _Features(vectors=vectors, described_by=DescribedBy(embeddings=True))
+    return Features(vectors=vectors, described_by=DescribedBy(embeddings=True))
 
 
-def _by_motion(motion: Motion, on_one_scale: np.ndarray, movement: Movement) -> _Features:
+def _by_motion(motion: Motion, on_one_scale: np.ndarray, movement: Movement) -> Features:
     if not motion.channels:
         raise SieveError("The dataset has no camera, state or action to go by. Use --method=random or shortest.")
     say("No camera: describing segments by state and action.")
     vectors = describe_frames(motion.by_episode(on_one_scale), movement.cuts)
-    return _Features(vectors=vectors, described_by=DescribedBy(motion=True))
-
-
-def _by_footage(
-    dataset: Dataset, movement: Movement, camera: str, dead: list[int], job: EncodingJob, settings: SelectSettings
-) -> _Features:
-    """`dead` are the positions of the episodes in which this camera is."""
-    say(f"Camera: {camera}, at {job.side} px.")
-    live, lenders = np.unique(stand_ins(dataset, dead), return_inverse=True)
-    cuts_by_index = {dataset.episodes[at].index: movement.cuts[at] for at in live}
-    vectors, undecodable = _encoded(dataset.only(cuts_by_index), cuts_by_index, camera, job, settings)
-    if dead:
-        vectors = BorrowedFeatures(vectors, lenders, movement.segment_counts)
-    return _Features(vectors=vectors, described_by=_record_of(job, camera), undecodable=undecodable)
-
-
-def _encoded(
-    dataset: Dataset, cuts_by_index: dict[int, np.ndarray], camera: str, job: EncodingJob, settings: SelectSettings
-) -> tuple[Sequence[np.ndarray], dict[int, str]]:
-    """The features of the episodes whose frames decode, and by index what is wrong with the others."""
-    if isinstance(job.encoder, Model) or hasattr(job.encoder, "cache_key"):
-        cache = Cache(settings.cache_dir, "features")
-        return describe_footage(dataset, camera, cuts_by_index, job, cache, settings.engine)
-    # Nothing would tell this encoder's features from another's, so its cache lasts only for this call.
-    with tempfile.TemporaryDirectory() as scratch, closing(Cache(scratch, "features")) as cache:
-        features, undecodable = describe_footage(dataset, camera, cuts_by_index, job, cache, settings.engine)
-        return list(features), undecodable
-
-
-def _record_of(job: EncodingJob, camera: str) -> DescribedBy:
-    if isinstance(job.encoder, Model):
-        return DescribedBy(model=job.encoder.name, revision=job.encoder.revision, camera=camera, image_size=job.side)
-    return DescribedBy(encoder=type(job.encoder).__name__, camera=camera, image_size=job.side)
+    return Features(vectors=vectors, described_by=DescribedBy(motion=True))

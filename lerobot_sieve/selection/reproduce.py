@@ -16,8 +16,11 @@ def select_flags(recipe: SubsetRecipe) -> dict[str, object]:
     flags = source_list_flags(sources_in(recipe)) | changed_select_flags(recipe["settings"], SelectSettings())
     if "like" in recipe:
         flags["like"] = source_text(recipe["like"])
-    if flags.get("trim") == SelectSettings(method=recipe["settings"]["method"]).trims:
+    usual = SelectSettings(method=recipe["settings"]["method"])
+    if flags.get("trim") == usual.trims:
         del flags["trim"]
+    if flags.get("encoder.model") == usual.model:
+        del flags["encoder.model"]
     if flags.get("keep") == AUTO:
         del flags["keep"]
     written_format = recipe.get("format", DEFAULT_FORMAT)

@@ -104,7 +104,7 @@ class Selection(Decision):
     @cached_property
     def recipe(self) -> SubsetRecipe:
         """The settings, the source, the grippers and what described the segments, as in meta/sieve/recipe.json."""
-        settings = replace(_without_model_path(self.settings), trim=self.settings.trims)
+        settings = replace(_with_model_named(self.settings), trim=self.settings.trims)
         if settings.is_auto:
             settings = replace(settings, keep=AUTO)
         header = recipe_header("subset", settings, provenance(self.source))
@@ -261,9 +261,8 @@ def _ranking_the_same(settings: SelectSettings, selection: Selection) -> SelectS
     return replace(settings, episodes=selection.settings.episodes_with_pins, exclude_episodes=excluded)
 
 
-def _without_model_path(settings: SelectSettings) -> SelectSettings:
-    """A recipe is published, so it gives only the name of a model's folder."""
-    model = Path(settings.encoder.model)
-    if not model.expanduser().is_dir():
-        return settings
-    return replace(settings, encoder=replace(settings.encoder, model=model.name))
+def _with_model_named(settings: SelectSettings) -> SelectSettings:
+    """The default may change, so it is named too. A recipe is published, so it gives only the name of a folder."""
+    model = Path(settings.model)
+    name = model.name if model.expanduser().is_dir() else settings.model
+    return replace(settings, encoder=replace(settings.encoder, model=name))

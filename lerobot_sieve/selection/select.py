@@ -40,7 +40,7 @@ from lerobot_sieve.support.progress import about, say
 from lerobot_sieve.support.settings import suggesting_groups
 
 if TYPE_CHECKING:
-    from lerobot_sieve.encoders.segments import Encoder
+    from lerobot_sieve.encoders.job import Encoder
     from lerobot_sieve.selection.embeddings import Embeddings
 
 
@@ -100,7 +100,7 @@ def select(
         gripper: One entry for each hand: a name, a column, "action:6" or "action:7-12"; or "none" to cut at pauses.
             Unset, the grippers are found from the data.
         skip_broken: Go on without the episodes whose files are broken.
-        encoder: The settings of V-JEPA 2, or your own encoder: an object with a method `encode(clips)`.
+        encoder: Settings that choose thumbnails or V-JEPA 2, or your own encoder: an object with `encode(clips)`.
         embeddings: Ready features, in place of an encoder: a column's name, or an array for each episode index. An
             array is (frames, width), with every recorded frame, or one vector for the whole episode.
         paper: The paper's ablations, for method="paper".
@@ -109,7 +109,7 @@ def select(
         fps: The frame rate of a datasets.Dataset, if it cannot be found.
         device: The device for the model, such as "cpu", "cuda:1" or "mps". Unset, the fastest present.
         cache_dir: The folder for cached features and rankings. Unset, $HF_HOME/lerobot-sieve.
-        engine: "local", or "ray" to spread the encoding over every GPU or node.
+        engine: "local", or "ray" to spread the work on video over every GPU or node.
 
     Returns:
         Which episodes are kept and why. It can be cut to another budget, and written.

@@ -97,6 +97,11 @@ class SelectSettings(Running, Budget):
         return self.method == "sieve" if self.trim is None else self.trim
 
     @property
+    def model(self) -> str:
+        """What describes segments that have a camera."""
+        return self.encoder.model_for(self.method)
+
+    @property
     def episodes_with_pins(self) -> list[NumberOrName] | None:
         """The entries that choose among the same episodes without the pins, since a pin brings its episode in."""
         if self.episodes is None:

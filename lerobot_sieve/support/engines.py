@@ -2,15 +2,16 @@
 
 import os
 import pickle
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from lerobot_sieve.support.errors import require
+from lerobot_sieve.support.errors import SieveError, require
 from lerobot_sieve.support.threads import thread_map
 
 ITEMS_PER_SHARD = 4  # Not tuned. A worker that dies loses one shard.
-RAY_RESTARTS = 8  # Not tuned. It is finite so that an item which kills every worker ends the run.
+MAX_ATTEMPTS = 3  # At a shard. Not tuned. It is finite so that an item which kills every worker ends the run.
 
 
 class Job(Protocol):
@@ -23,16 +24,15 @@ class Job(Protocol):
     def load(self, item: Any) -> Any:
         """Read what an item needs. Runs on threads, ahead of `compute`."""
 
-    def compute(self, loaded: Any) -> Any:
-        """Turn what was loaded into the item's result."""
+    def compute(self, loaded: Iterator[Any]) -> Iterator[Any]:
+        """Turn what was loaded for some items into results. It may give one result for several of them."""
 
 
 def run(job: Job, items: Iterable[Any], engine: str = "local") -> Iterator[Any]:
-    """One result for each item. `engine` is local or ray."""
+    """The results for these items. `engine` is local or ray."""
     if engine == "ray":
         return _run_on_ray(job, items)
-    loaded = thread_map(job.load, items)
-    return map(job.compute, loaded)
+    return job.compute(thread_map(job.load, items))
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,35 @@ class _Workers:
     gpus_each: int
 
 
+class _Attempts:
+    """Ray would try a shard for ever, so one actor counts the tries for all workers."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[int]()
+
+    def begin(self, shard: int) -> int:
+        self.counts[shard] += 1
+        return self.counts[shard]
+
+
 class _RayWorker:
     """Only this run's own items and results are pickled, to pass them through Ray's tables whole."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, attempts: Any) -> None:
         self.job = job
+        self.attempts = attempts
 
-    def __call__(self, shard: dict[str, bytes]) -> dict[str, bytes]:
-        items = pickle.loads(shard["items"])
-        results = list(run(self.job, items))
-        return {"results": pickle.dumps(results)}
+    def __call__(self, shard: dict[str, Any]) -> dict[str, bytes]:
+        import ray
+
+        outcome: list[Any] | SieveError
+        try:
+            if ray.get(self.attempts.begin.remote(shard["number"])) > MAX_ATTEMPTS:
+                raise SieveError("The same work kills every Ray worker that takes it. Give the workers more memory.")
+            outcome = list(run(self.job, pickle.loads(shard["items"])))
+        except SieveError as error:
+            outcome = error
+        return {"outcome": pickle.dumps(outcome)}
 
 
 def _run_on_ray(job: Job, items: Iterable[Any]) -> Iterator[Any]:
@@ -70,24 +89,32 @@ def _run_on_ray(job: Job, items: Iterable[Any]) -> Iterator[Any]:
 
     workers = _workers_for(job)
     pool_size = max(1, min(workers.count, len(shards)))
+    attempts = ray.remote(num_cpus=0)(_Attempts).remote()
     inputs = ray.data.from_items(shards, override_num_blocks=len(shards))
     outputs = inputs.map(
         _RayWorker,
-        fn_constructor_args=(job,),
+        fn_constructor_args=(job, attempts),
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=pool_size),
         num_cpus=workers.cores_each,
         num_gpus=workers.gpus_each,
-        max_restarts=RAY_RESTARTS,
-        max_task_retries=RAY_RESTARTS,
     )
+    try:
+        yield from _results_in(outputs)
+    finally:
+        ray.kill(attempts)
+
+
+def _results_in(outputs: Any) -> Iterator[Any]:
     for batch in outputs.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for results in batch["results"].to_pylist():
-            yield from pickle.loads(results)
+        for outcome in map(pickle.loads, batch["outcome"].to_pylist()):
+            if isinstance(outcome, SieveError):
+                raise outcome
+            yield from outcome
 
 
-def _shards(items: list[Any]) -> list[dict[str, bytes]]:
+def _shards(items: list[Any]) -> list[dict[str, Any]]:
     starts = range(0, len(items), ITEMS_PER_SHARD)
-    return [{"items": pickle.dumps(items[start : start + ITEMS_PER_SHARD])} for start in starts]
+    return [{"number": start, "items": pickle.dumps(items[start : start + ITEMS_PER_SHARD])} for start in starts]
 
 
 def _workers_for(job: Job) -> _Workers:

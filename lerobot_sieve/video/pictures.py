@@ -66,15 +66,3 @@ def fitted(frames: Iterable[av.VideoFrame], height: int, width: int) -> Iterator
         scaled_height = max(height, round(frame.height * scale))
         scaled = reformatter.reformat(frame, scaled_width, scaled_height, "rgb24")
         yield centre_crop(scaled.to_ndarray(), height, width)
-
-
-def shrunk_like_torchvision(picture: np.ndarray, short_side: int) -> np.ndarray:
-    """V-JEPA 2 notices the difference between FFmpeg's scaler and this one, which its own processor uses."""
-    from PIL import Image
-
-    height, width, _ = picture.shape
-    short = min(height, width)
-    if short <= short_side:
-        return picture
-    size = width * short_side // short, height * short_side // short
-    return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR))

@@ -33,7 +33,10 @@ class IndexJob:
         fingerprints = self.corpus.fingerprints(dict.fromkeys(stamps, ""))
         return {name: Identity(stamp, fingerprints.get(name, "")) for name, stamp in stamps.items()}
 
-    def compute(self, identities: dict[str, Identity]) -> Batch:
+    def compute(self, loaded: Iterator[dict[str, Identity]]) -> Iterator[Batch]:
+        return map(self._batch, loaded)
+
+    def _batch(self, identities: dict[str, Identity]) -> Batch:
         episodes = []
         left_out = []
         frames_removed = Counter[str]()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.joining.join import joined, settled
 from lerobot_sieve.dataset.joining.parts import Joined
-from lerobot_sieve.encoders.segments import Encoder
+from lerobot_sieve.encoders.job import Encoder
 from lerobot_sieve.selection.describing import Description
 from lerobot_sieve.selection.eligibility import eligible_episodes
 from lerobot_sieve.selection.embeddings import Embeddings

@@ -8,7 +8,7 @@ import numpy as np
 from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import camera_keys
 from lerobot_sieve.dataset.reading.motion import Motion
-from lerobot_sieve.encoders.segments import Encoder
+from lerobot_sieve.encoders.job import Encoder
 from lerobot_sieve.selection.cutting.grippers import find_grippers
 from lerobot_sieve.selection.cutting.movement import cut_into_segments
 from lerobot_sieve.selection.describing import Description, describe

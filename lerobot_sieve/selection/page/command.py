@@ -55,8 +55,8 @@ def _flags(decision: Decision) -> dict[str, object]:
     flags |= {name: value for name, value in changed.items() if name not in FLAGS_SET_BY_THE_PAGE}
     if settings.cache_dir is not None:
         flags["cache_dir"] = _from_any_folder(settings.cache_dir)
-    if Path(settings.encoder.model).expanduser().is_dir():
-        flags["encoder.model"] = _from_any_folder(settings.encoder.model)
+    if Path(settings.model).expanduser().is_dir():
+        flags["encoder.model"] = _from_any_folder(settings.model)
     if decision.format != DEFAULT_FORMAT:
         flags["format"] = decision.format
     return flags

@@ -79,7 +79,7 @@ def _previews(dataset: Dataset, cameras: list[str], stride: int, cache: Cache) -
     rows_of = {episode.index: np.arange(0, episode.length, stride) for episode in dataset.episodes}
     fps = dataset.fps / stride
     footages = chain.from_iterable(dataset.footage(camera, rows_of) for camera in cameras)
-    files = iter(measured(footages, partial(_preview, fps=fps), (PREVIEW, PREVIEW_SIDE, fps), cache))
+    files = measured(footages, partial(_preview, fps=fps), (PREVIEW, PREVIEW_SIDE, fps), cache)
     previews: dict[int, dict[str, str]] = {index: {} for index in rows_of}
     for camera in cameras:
         for index in rows_of:

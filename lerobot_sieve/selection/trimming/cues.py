@@ -18,6 +18,7 @@ from lerobot_sieve.dataset.features import colour_cameras
 from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
 from lerobot_sieve.selection.trimming.changes import Changes, changes_until_last
 from lerobot_sieve.support.cache import Cache
+from lerobot_sieve.support.settings import Running
 from lerobot_sieve.video.footage import Footage, pictures_of
 from lerobot_sieve.video.measuring import measured
 
@@ -49,14 +50,16 @@ class Sight(bytes, Enum):
     CUE_WHILE_RIDING = b"cue while riding"
 
 
-def end_at_cues(dataset: Dataset, waits: list[Wait], videos: Cache, answers: Cache) -> list[bool]:
+def end_at_cues(dataset: Dataset, waits: list[Wait], running: Running) -> list[bool]:
     """Whether any colour camera shows a cue, for each of these waits. No two may be of one episode."""
     rows_of = {wait.episode: _rows_to_compare(wait, dataset.fps) for wait in waits}
     sights: dict[int, set[Sight]] = {wait.episode: set() for wait in waits}
+    videos = Cache(running.cache_dir, "videos")
+    answers = Cache(running.cache_dir, "waits")
     for camera in colour_cameras(dataset.features) if waits else ():
         # From the Hub, this downloads the files. Damage is left for the steps that need the frames to report.
         filmed = inspect_videos(dataset.only(rows_of), [camera], videos)
-        found = measured(filmed.footage(camera, rows_of), _sight, CUES_VERSION, answers)
+        found = measured(filmed.footage(camera, rows_of), _sight, CUES_VERSION, answers, running.engine)
         for episode, sight in zip(filmed.episodes, found, strict=True):
             if isinstance(sight, bytes):
                 sights[episode.index].add(Sight(sight))

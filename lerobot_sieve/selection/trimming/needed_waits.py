@@ -1,7 +1,6 @@
 """Find the tasks in which waiting is the work: for a timer, a conveyor, a handover, or water to pour."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.selection.tasks import task_numbers
 from lerobot_sieve.selection.trimming.cues import Wait, end_at_cues
 from lerobot_sieve.support.arrays import members_of
-from lerobot_sieve.support.cache import Cache
+from lerobot_sieve.support.settings import Running
 
 MIN_SHARING_EPISODES = 3
 MIN_SHARED_SECONDS = 1.0
@@ -20,13 +19,13 @@ SHARED = "its episodes all wait about as long"
 CUED = "it usually ends when something in view changes"
 
 
-def needed_waits(dataset: Dataset, waits: Mapping[int, Wait], cache_dir: Path | None) -> dict[int, str]:
+def needed_waits(dataset: Dataset, waits: Mapping[int, Wait], running: Running) -> dict[int, str]:
     """By position, why each of these waits must stay, if it must.
 
     Args:
         dataset: Its episodes are those that the positions count.
         waits: By position, the waits that are long enough to trim. All are at the start, or all at the end.
-        cache_dir: Where what the cameras showed is kept.
+        running: Where the cameras are looked through, and where what they showed is kept.
     """
     reasons: dict[int, str] = {}
     undecided: list[list[int]] = []  # For each task, its waiting episodes from the longest wait down.
@@ -39,7 +38,7 @@ def needed_waits(dataset: Dataset, waits: Mapping[int, Wait], cache_dir: Path | 
             undecided.append(waiting)
 
     watched = [at for waiting in undecided for at in waiting[:WATCHED_WAITS]]
-    answers = end_at_cues(dataset, [waits[at] for at in watched], Cache(cache_dir, "videos"), Cache(cache_dir, "waits"))
+    answers = end_at_cues(dataset, [waits[at] for at in watched], running)
     ends_at_cue = dict(zip(watched, answers, strict=True))
     for waiting in undecided:
         votes = [ends_at_cue[at] for at in waiting[:WATCHED_WAITS]]

@@ -9,7 +9,6 @@
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from math import ceil
-from pathlib import Path
 
 import numpy as np
 
@@ -72,10 +71,10 @@ class Trimming:
 def trimmed_as_asked(inspected: Inspected, settings: SelectSettings) -> Trimming:
     if not settings.trims or not inspected.motion.channels:
         return Trimming(whole=inspected.competing)
-    return _trim_waits(inspected, settings.cache_dir)
+    return _trim_waits(inspected, settings)
 
 
-def _trim_waits(inspected: Inspected, cache_dir: Path | None) -> Trimming:
+def _trim_waits(inspected: Inspected, settings: SelectSettings) -> Trimming:
     dataset = inspected.competing
     stop_frames = ceil(STOP_SECONDS * dataset.fps)
     min_frames = max(MIN_TRIMMED_SECONDS * dataset.fps, 1)
@@ -84,7 +83,7 @@ def _trim_waits(inspected: Inspected, cache_dir: Path | None) -> Trimming:
     stops = {}
     first_waits = {}
     last_waits = {}
-    activities = _cached_activities(inspected, Cache(cache_dir, "waits"))
+    activities = _cached_activities(inspected, Cache(settings.cache_dir, "waits"))
     for at, (episode, activity) in enumerate(zip(dataset.episodes, activities, strict=True)):
         at_work = (activity.first + activity.last) // 2
         if activity.first >= min_frames:
@@ -96,7 +95,7 @@ def _trim_waits(inspected: Inspected, cache_dir: Path | None) -> Trimming:
 
     spared = []
     for place, waits, cuts in (("start", first_waits, starts), ("end", last_waits, stops)):
-        for at, reason in needed_waits(dataset, waits, cache_dir).items():
+        for at, reason in needed_waits(dataset, waits, settings).items():
             del cuts[at]
             spared.append(SparedWait(task=dataset.episodes[at].task, place=place, reason=reason))
 

@@ -6,7 +6,7 @@ from lerobot_sieve.dataset.episodes import Dataset
 from lerobot_sieve.dataset.features import colour_cameras
 from lerobot_sieve.dataset.reading.inspect_videos import inspect_videos
 from lerobot_sieve.dataset.reading.motion import Motion
-from lerobot_sieve.selection.faults.screening.thumbnails import thumbnails
+from lerobot_sieve.encoders.thumbnails import thumbnails
 from lerobot_sieve.selection.tasks import task_numbers
 from lerobot_sieve.selection.trimming.trim import Trimming
 from lerobot_sieve.support.arrays import evenly, members_of

@@ -43,14 +43,15 @@ class Glances:
         )
 
 
-def glance_through(dataset: Dataset, camera: str, cache: Cache) -> tuple[list[Glances], dict[int, str]]:
+def glance_through(dataset: Dataset, camera: str, cache: Cache, engine: str) -> tuple[list[Glances], dict[int, str]]:
     """The glances of the episodes whose frames decode, and by index what is wrong with the others."""
     step = 2 * max(1, round(STEP_SECONDS * dataset.fps / 2))  # lerobot's keyframes are its even frames.
     rows_of = {episode.index: np.arange(0, episode.length, step) for episode in dataset.episodes}
     footages = track(dataset.footage(camera, rows_of), f"Checking {camera}", len(rows_of))
     glances = []
     problems = {}
-    for index, outcome in zip(rows_of, measured(footages, _numbers, GLANCES_VERSION, cache), strict=True):
+    outcomes = measured(footages, _numbers, GLANCES_VERSION, cache, engine)
+    for index, outcome in zip(rows_of, outcomes, strict=True):
         if isinstance(outcome, bytes):
             glances.append(_from_bytes(outcome, rows_of[index]))
         else:
