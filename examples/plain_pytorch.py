@@ -1,6 +1,6 @@
 """A subset is an ordinary LeRobot dataset. This trains on one in a plain PyTorch loop.
 
-python examples/plain_pytorch.py sieve-demo/arm-50
+python examples/plain_pytorch.py sieve-demo/arm-clean
 """
 
 import sys

@@ -12,6 +12,7 @@ from lerobot_sieve.support.atomic import first_free, staged
 from lerobot_sieve.support.settings import Running, setting
 from lerobot_sieve.support.text import shell_command
 
+LONGEST_WAIT_SECONDS = 3
 COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "select": select.run,
     "index": index.run,
@@ -22,7 +23,7 @@ COMMANDS: dict[str, Callable[[list[str]], None]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(Running):
-    """Select from a drawn arm's dataset, then mine and mix for a drawn hand. It downloads two models, 1.4 GB, once."""
+    """Select from a drawn arm's dataset, then mine and mix for a drawn hand. It downloads a model of 90 MB, once."""
 
     output_dir: Path | None = setting(None, "A new folder. Unset, sieve-demo, numbered if that exists.")
 
@@ -32,12 +33,12 @@ def run(arguments: list[str]) -> None:
     folder = flags.output_dir or first_free(Path("sieve-demo"))
     _draw_data(folder)
 
-    subset = folder / "arm-50"
+    subset = folder / "arm-clean"
     hand = folder / "hand"
     pool = folder / "pool"
     mined = folder / "mined"
     running = _running_flags(flags)
-    _show_and_run("select", {"root": folder / "arm", "keep": 0.5, "new_root": subset, **running})
+    _show_and_run("select", {"root": folder / "arm", "new_root": subset, **running})
     _show_and_run("index", {"root": folder / "humans", "output_dir": pool, "licence": "cc0-1.0", **running})
     _show_and_run("mine", {"root": hand, "pool": pool, "output_dir": mined, "rerank": True, **running})
     _show_and_run("mix", {"root": hand, "mined": mined, "new_root": folder / "hand-mix"})
@@ -48,14 +49,14 @@ def run(arguments: list[str]) -> None:
 
 
 def _draw_data(folder: Path) -> None:
-    from lerobot_sieve.demo.arm import write_arm_dataset
+    from lerobot_sieve.demo.arm import FPS, write_arm_dataset
     from lerobot_sieve.demo.hands import crowd, write_hand_robot, write_humans
     from lerobot_sieve.demo.skills import SKILLS
 
     show(f"Drawing a robot arm, a robot hand and some humans in {folder}")
     human_skills = [skill for skill in SKILLS if skill != "drill"]
     with staged(folder, (), "--output_dir") as drawn:
-        write_arm_dataset(drawn / "arm")
+        write_arm_dataset(drawn / "arm", longest_wait=LONGEST_WAIT_SECONDS * FPS)
         write_hand_robot(drawn / "hand", list(SKILLS) * 2)
         write_humans(drawn / "humans", crowd(human_skills, each=3))
 

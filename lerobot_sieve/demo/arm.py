@@ -50,7 +50,8 @@ class Move:
     opening: float  # Of the gripper, all the way there.
 
 
-def write_arm_dataset(folder: Path, seed: int = 0) -> None:
+def write_arm_dataset(folder: Path, seed: int = 0, longest_wait: int = 0) -> None:
+    """Each episode waits at either end, for up to `longest_wait` frames."""
     vector = Feature(dtype="float32", shape=[3], names=["x", "y", "gripper"])
     blueprint = Blueprint(
         fps=FPS,
@@ -60,11 +61,12 @@ def write_arm_dataset(folder: Path, seed: int = 0) -> None:
         info={"robot_type": "drawn_arm"},
     )
     rng = np.random.default_rng(seed)
-    episodes = (_episode(index % len(TASKS), FLAWS.get(index), rng) for index in range(EPISODES))
+    waits = np.random.default_rng(seed).integers(longest_wait + 1, size=(EPISODES, 2))
+    episodes = (_episode(index % len(TASKS), FLAWS.get(index), waits[index], rng) for index in range(EPISODES))
     write_dataset(folder, blueprint, episodes, "v3.0")
 
 
-def _episode(task_index: int, flaw: str | None, rng: np.random.Generator) -> OutgoingEpisode:
+def _episode(task_index: int, flaw: str | None, waits: np.ndarray, rng: np.random.Generator) -> OutgoingEpisode:
     task = TASKS[task_index]
     thing_at = rng.uniform([0.15, 0.2], [0.35, 0.45])
     goal_at = rng.uniform([0.68, 0.2], [0.82, 0.4])
@@ -73,6 +75,7 @@ def _episode(task_index: int, flaw: str | None, rng: np.random.Generator) -> Out
         goal_at[0] = 1 - goal_at[0]
 
     actions = _actions(_moves(task, thing_at, goal_at, flaw), flaw, rng)
+    actions = np.pad(actions, [waits, (0, 0)], mode="edge")
     states = np.vstack([actions[:1], actions[:-1]])  # The arm is one frame behind its commands.
     pictures = []
     for state in states:
