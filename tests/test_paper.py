@@ -95,7 +95,7 @@ def test_a_bucket_gives_its_most_typical_episode_first():
 
 def test_pca_shrinks_with_the_data_and_keeps_its_distances():
     features = list(np.random.default_rng(0).normal(size=(5, 2, 300)))
-    vectors = reduced_segments(features, starts=np.arange(0, 11, 2), models=np.arange(5)).vectors
+    vectors = reduced_segments(features, starts=np.arange(0, 11, 2), models=np.arange(5), width=256).vectors
     flat = np.concatenate(features)
     assert vectors.shape == (10, 9)
     assert np.linalg.norm(vectors - vectors[0], axis=1) == pytest.approx(

@@ -17,13 +17,11 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("roots", nargs="+", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("outputs/planted"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
-    parser.add_argument("--image_size", type=int, default=64, help="Of the video model's input.")
     return parser.parse_args()
 
 
 def main() -> None:
     flags = parse_flags()
-    encoder = lerobot_sieve.EncoderSettings(image_size=flags.image_size)
     planted = Counter()
     found = Counter()
     noticed = Counter()
@@ -31,12 +29,12 @@ def main() -> None:
         "| dataset | episodes | faults | odd | planted | found | others called faulty |\n|---|--:|--:|--:|--:|--:|--:|"
     )
     for root in flags.roots:
-        clean = lerobot_sieve.select(root, encoder=encoder)
+        clean = lerobot_sieve.select(root)
         before = clean.table["verdict"].to_pylist()
         totals = Counter()
         for seed in flags.seeds:
             copy, names = _planted_copy(clean, flags.folder / f"{root.name}-{seed}", seed)
-            for at, verdict in enumerate(lerobot_sieve.select(copy, encoder=encoder).table["verdict"].to_pylist()):
+            for at, verdict in enumerate(lerobot_sieve.select(copy).table["verdict"].to_pylist()):
                 if at in names:
                     planted[names[at]] += 1
                     found[names[at]] += verdict == "fault"

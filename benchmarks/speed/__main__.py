@@ -8,7 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 GROUPS = {
-    "selecting": ("encoder", "frames", "writing", "another_budget", "trimming", "usage"),
+    "selecting": ("first_run", "encoder", "frames", "writing", "another_budget", "trimming", "usage"),
     "deciding": ("fractal", "allocation", "many_episodes", "million"),
     "sources": ("many_sources", "like"),
     "mining": ("indexing", "archives", "flow", "mixing"),

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-import lerobot_sieve
 from lerobot_sieve.dataset.episodes import Dataset, Episode
 from lerobot_sieve.dataset.reading.motion import Motion
 from lerobot_sieve.dataset.stores.folder import Store
@@ -141,11 +140,14 @@ def million(_: Path) -> None:
 
 
 def many_episodes(folder: Path) -> None:
-    root = robot_dataset(folder, 20_000, FRAMES, None, tasks=150)
-    selecting = command("lerobot-sieve", "select", f"--root={root}", f"--cache_dir={fresh(folder / 'cache')}")
-    row("`select` of 20,000 episodes with no camera, whole command, no writing", selecting)
-    selection = lerobot_sieve.select(root, 0.5, cache_dir=folder / "cache")
-    row("writing half of them, in Python", in_python(lambda: selection.write(fresh(folder / "out"))))
+    seconds = None
+    for count in (20_000, 200_000):
+        root = robot_dataset(folder, count, FRAMES, None, tasks=150)
+        flags = [f"--root={root}", f"--cache_dir={fresh(folder / 'cache')}", f"--new_root={fresh(folder / 'out')}"]
+        selecting = command("lerobot-sieve", "select", *flags)
+        work = f"`select` of {count:,} episodes with no camera, whole command with writing"
+        row(work, selecting, "ten times the time of a tenth" if seconds else "", seconds and 10 * seconds)
+        seconds = selecting.seconds
 
 
 class Allocation:

@@ -1,15 +1,20 @@
 """Decoding, encoding, writing, and the whole of `select`."""
 
-import os
+import io
 import subprocess
+import tarfile
+from collections.abc import Callable
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import lerobot_sieve
+from lerobot_sieve.encoders.models import find_model
+from lerobot_sieve.encoders.settings import VJEPA
 
-from .inputs import CAMERA, robot_dataset
+from .inputs import CAMERA, once, robot_dataset
 from .timing import Timed, best, command, fresh, in_python, row
 
 VGA = (480, 640)
@@ -17,15 +22,15 @@ FRAMES = 200  # Of an episode.
 SEGMENTS_EACH = 3  # A generated episode closes its gripper once and opens it again.
 ENCODED_EPISODES = 8
 SEGMENTS = ENCODED_EPISODES * SEGMENTS_EACH
-SMALL_EPISODES = 40
+USUAL_EPISODES = 81
+WRITTEN_EPISODES = (54, 720)  # About 150 MB and 2 GB.
+FIRST_RELEASE = "262e4d5"
 MAX_WAIT = 55  # In frames. The films drift as a wrist camera's do, so a longer wait would be kept as cued.
-LARGE_BYTES = 2e9
 
 
-def encoder(folder: Path) -> None:
+def encoder(_: Path) -> None:
     from benchmarks.encoder import compare_encoders
 
-    root = robot_dataset(folder, ENCODED_EPISODES, FRAMES, VGA)
     comparison = compare_encoders()
     peak_megabytes = in_python(lambda: None).megabytes  # The peak so far, which includes the stock models.
     ours = comparison.ours
@@ -33,16 +38,25 @@ def encoder(folder: Path) -> None:
         work = f"V-JEPA 2, one clip at 256 px, {ours.precision}, cosine {ours.cosine:.4f}"
         row(work, Timed(ours.seconds, peak_megabytes), f"stock, {stock.precision}", stock.seconds)
 
-    cache = fresh(folder / "cache")
-    cold = _select(root, f"--cache_dir={cache}", f"--new_root={fresh(folder / 'out')}")
-    for stock in comparison.stock:
-        baseline = f"stock encoder alone, {stock.precision}, from one clip"
-        row(f"cold `select`, {SEGMENTS} segments", cold, baseline, SEGMENTS * stock.seconds)
 
-    selection = lerobot_sieve.select(root, cache_dir=cache)
-    (cache / "pictures.sqlite").unlink()
-    report = in_python(lambda: selection.write_report(folder / "report.html"))
-    row("its report, in Python", report, "that cold run", cold.seconds)
+def first_run(folder: Path) -> None:
+    """Both start with an empty cache, but the first release has its model downloaded already."""
+    folder = folder.absolute()
+    root = robot_dataset(folder, USUAL_EPISODES, FRAMES, VGA, max_wait=MAX_WAIT)
+
+    def flags() -> list[str]:
+        return [f"--cache_dir={fresh(folder / 'cache')}", f"--new_root={fresh(folder / 'out')}"]
+
+    ours = best(lambda: _select(root, *flags()))
+    in_this_process = in_python(
+        lambda: lerobot_sieve.select(root, cache_dir=fresh(folder / "cache")).write(fresh(folder / "out"))
+    )
+    row(f"a first `select` of {USUAL_EPISODES} episodes of 640x480 AV1 with writing, in Python", in_this_process)
+    find_model(VJEPA).folder()
+    release = once(folder / FIRST_RELEASE, _check_out_first_release)
+    with chdir(release):  # Python looks for the package here first.
+        before = command("python", "-m", "lerobot_sieve", "select", f"--root={root}", *flags())
+    row("the same, whole command", ours, f"commit {FIRST_RELEASE}", before.seconds)
 
 
 def frames(folder: Path) -> None:
@@ -52,10 +66,8 @@ def frames(folder: Path) -> None:
     from lerobot_sieve.dataset.reading.inspection import whole_episodes
     from lerobot_sieve.dataset.reading.opening import open_dataset
     from lerobot_sieve.encoders.job import EncodingJob
-    from lerobot_sieve.encoders.models import find_model
     from lerobot_sieve.encoders.pieces import Piece, Request
     from lerobot_sieve.encoders.segments import segment_frames
-    from lerobot_sieve.encoders.settings import VJEPA
     from lerobot_sieve.video.pictures import to_arrays
 
     opened = open_dataset(robot_dataset(folder, ENCODED_EPISODES, FRAMES, VGA))
@@ -86,42 +98,33 @@ def frames(folder: Path) -> None:
 
 
 def writing(folder: Path) -> None:
-    small = robot_dataset(folder, SMALL_EPISODES, FRAMES, VGA)
-    small_bytes = sum(path.stat().st_size for path in small.rglob("*.mp4"))
-    old_seconds = _old_lerobot_seconds(small, folder / "out")
-    ours = best(partial(_write_half, small, folder / "out"))
-    work = f"writing half of {small_bytes / 1e6:.0f} MB of AV1, whole command"
-    row(work, ours, "lerobot 0.6.1 `delete_episodes`", old_seconds)
-
-    scale = round(LARGE_BYTES / small_bytes)
-    large = robot_dataset(folder, SMALL_EPISODES * scale, FRAMES, VGA)
-    ours = best(partial(_write_half, large, folder / "out"))
-    work = f"writing half of {scale * small_bytes / 1e9:.1f} GB, whole command"
-    row(work, ours, f"that 0.6.1 time, times {scale}", old_seconds * scale)
-
-    copying = best(lambda: command("cp", "-r", folder / "out", fresh(folder / "copy")))
-    row("the same", ours, "`cp` of the result", copying.seconds)
-
-    dropped = _dropped_episodes(large)
-    editing = _edit_with_lerobot(large, dropped, folder / "copy")
-    row("the same", ours, "`lerobot-edit-dataset` 0.7.1", editing.seconds)
-
-    _writing_in_python(folder, large, dropped)
+    for episodes in WRITTEN_EPISODES:
+        root = robot_dataset(folder, episodes, FRAMES, VGA)
+        megabytes = sum(path.stat().st_size for path in root.rglob("*.mp4")) / 1e6
+        dropped = _dropped_episodes(root)
+        ours = best(partial(_write_half, root, folder / "out"))
+        editing = _edit_with_lerobot(root, dropped, folder / "copy")
+        row(
+            f"writing half of {megabytes:,.0f} MB of AV1, whole command",
+            ours,
+            "`lerobot-edit-dataset`",
+            editing.seconds,
+        )
+        copying = best(lambda: command("cp", "-r", folder / "out", fresh(folder / "copy")))
+        row("the same", ours, "`cp` of the result", copying.seconds)
+        _writing_in_python(folder, root, dropped)
     fresh(folder / "copy")
 
 
 def another_budget(folder: Path) -> None:
     cache = folder / "cache"
-    flags = ["--encoder.image_size=16", f"--cache_dir={cache}"]
-    tiny = lerobot_sieve.EncoderSettings(image_size=16)
+    flags = [f"--cache_dir={cache}"]
     for version in ("v3.0", "v2.1"):
         root = robot_dataset(folder, 300, 100, (120, 160), version=version)
         _select(root, *flags)  # This fills the cache.
         whole_command = best(partial(_select, root, *flags, "--keep=0.3"))
         row(f"another `--keep`, 300 episodes of {version}, with its report", whole_command)
-        select_again = partial(
-            in_python, lambda: lerobot_sieve.select(root, 0.3, encoder=tiny, cache_dir=cache).episodes
-        )
+        select_again = partial(in_python, lambda: lerobot_sieve.select(root, 0.3, cache_dir=cache).episodes)
         row("the same in Python, no report", best(select_again))
 
 
@@ -132,14 +135,13 @@ def trimming(folder: Path) -> None:
         "800 episodes of 160x120": robot_dataset(folder, 800, FRAMES, (120, 160), max_wait=MAX_WAIT),
         "8,000 episodes with no camera": robot_dataset(folder, 8000, FRAMES, None, max_wait=MAX_WAIT),
     }
-    tiny = lerobot_sieve.EncoderSettings(image_size=16)
 
     def whole_command(root: Path, trim: bool) -> Timed:
-        flags = [f"--encoder.image_size={tiny.image_size}", f"--cache_dir={folder / 'cache'}", f"--trim={trim}"]
+        flags = [f"--cache_dir={folder / 'cache'}", f"--trim={trim}"]
         return _select(root, *flags, "--keep=0.5", f"--new_root={fresh(folder / 'out')}")
 
     def deciding(root: Path, trim: bool) -> Timed:
-        return in_python(lambda: lerobot_sieve.select(root, trim=trim, encoder=tiny, cache_dir=folder / "cache").table)
+        return in_python(lambda: lerobot_sieve.select(root, trim=trim, cache_dir=folder / "cache").table)
 
     for name, root in inputs.items():
         for work, measure in (
@@ -173,13 +175,10 @@ def _dropped_episodes(root: Path) -> list[int]:
     return [episode for episode, kept in enumerate(is_kept) if not kept]
 
 
-def _old_lerobot_seconds(root: Path, new_root: Path) -> float:
-    """The script runs in an environment of its own, and prints its time last."""
-    uv = os.environ.get("UV", "uv")
-    script = Path(__file__).with_name("old_delete_episodes.py")
-    arguments = [root, fresh(new_root), *map(str, _dropped_episodes(root))]
-    finished = subprocess.run([uv, "run", "--script", script, *arguments], check=True, capture_output=True, text=True)
-    return float(finished.stdout.split()[-1])
+def _check_out_first_release(folder: Path) -> None:
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "lerobot_sieve"], check=True, capture_output=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
 
 
 def _edit_with_lerobot(root: Path, dropped: list[int], new_root: Path) -> Timed:
@@ -199,11 +198,15 @@ def _writing_in_python(folder: Path, root: Path, dropped: list[int]) -> None:
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
     def write_half() -> None:
-        lerobot_sieve.select(root, method="random").write(fresh(folder / "out"))
+        lerobot_sieve.select(root, method="random").write(folder / "out")
 
     def delete_half() -> None:
-        delete_episodes(LeRobotDataset("a/b", root=root), dropped, fresh(folder / "copy"), "a/c")
+        delete_episodes(LeRobotDataset("a/b", root=root), dropped, folder / "out", "a/c")
 
-    ours = best(partial(in_python, write_half), rounds=2)
-    stock = best(partial(in_python, delete_half), rounds=2)
-    row("the same in Python", ours, "lerobot 0.7.1 `delete_episodes`", stock.seconds)
+    def timed(work: Callable[[], None]) -> Timed:
+        fresh(folder / "out")
+        return in_python(work)
+
+    ours = best(partial(timed, write_half))
+    stock = best(partial(timed, delete_half), rounds=2)
+    row("the same in Python", ours, "lerobot's `delete_episodes`", stock.seconds)

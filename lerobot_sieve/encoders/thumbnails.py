@@ -27,13 +27,15 @@ def thumbnails(
         yield np.frombuffer(pixels, np.uint8).reshape(-1, VALUES)
 
 
-class ThumbnailFeatures(SegmentFeatures):
-    """Each thumbnail is divided by its mean, so that a brighter day is not another scene."""
+def without_brightness(pictures: np.ndarray) -> np.ndarray:
+    """(pictures, VALUES), each divided by its mean, so that a brighter day is not another scene."""
+    return pictures / (1 + pictures.mean(axis=1, keepdims=True, dtype=np.float32))
 
+
+class ThumbnailFeatures(SegmentFeatures):
     def __getitem__(self, at: int) -> np.ndarray:  # type: ignore[override]
-        pictures = super().__getitem__(at).reshape(-1, VALUES).astype(np.float32)
-        pictures /= 1 + pictures.mean(axis=1, keepdims=True)
-        return pictures.reshape(self.counts[at], -1)
+        pictures = super().__getitem__(at).reshape(-1, VALUES)
+        return without_brightness(pictures).reshape(self.counts[at], -1)
 
 
 def described_rows(dataset: Dataset, cuts: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:

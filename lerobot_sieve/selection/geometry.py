@@ -8,13 +8,19 @@ SAMPLED_POINTS = 2000  # Bounds the time that finding directions takes. Not tune
 ROUNDING_ERROR = 1e-12  # Of the largest squared distance from the centre, in float64.
 
 
+def sizes_of(vectors: np.ndarray) -> np.ndarray:
+    """Their lengths, along the last axis. On short vectors this is several times as fast as `np.linalg.norm`."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
 def pairwise_distances(points: np.ndarray) -> np.ndarray:
     """(points, points). Equal points are exactly zero apart."""
     centred = (points - points.mean(0)).astype(float)
     squared_sizes = np.square(centred).sum(1)
-    squared_distances = squared_sizes[:, None] + squared_sizes - 2 * centred @ centred.T
-    is_real = squared_distances > ROUNDING_ERROR * squared_sizes.max()
-    return np.sqrt(np.where(is_real, squared_distances, 0))
+    squared_distances = squared_sizes[:, None] + squared_sizes
+    squared_distances -= 2 * centred @ centred.T
+    squared_distances[squared_distances <= ROUNDING_ERROR * squared_sizes.max()] = 0
+    return np.sqrt(squared_distances, out=squared_distances)
 
 
 def distances_between(points: np.ndarray, others: np.ndarray) -> np.ndarray:

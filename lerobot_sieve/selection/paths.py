@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lerobot_sieve.selection.cutting.movement import Movement
+from lerobot_sieve.selection.geometry import sizes_of
 from lerobot_sieve.selection.joints.standardising import sampled_frames
 from lerobot_sieve.support.arrays import evenly, runs
+from lerobot_sieve.support.padding import Padded, padded
 
 # All were set by hand.
 PATH_POINTS = 16
@@ -39,25 +41,40 @@ def paths_of(movement: Movement, models: np.ndarray) -> Paths:
     points = np.zeros((count, PATH_POINTS, main_axes.shape[1]), np.float32)
     frames = np.zeros((count, PATH_POINTS), np.int32)
     travel = np.zeros(count)
-    for episode in range(count):
-        way = movement.positions[movement.frames_of(episode)] @ main_axes
-        if len(way) < MIN_FRAMES:
-            points[episode] = way[0]
-            continue
-        speeds = speeds_of(way)
-        travelled = np.concatenate([[0], speeds[:1], speeds]).cumsum()  # By each frame.
-        travel[episode] = travelled[-1]
-        moments = np.interp(PATH_FRACTIONS * travelled[-1], travelled, np.arange(len(way)))
-        before = moments.astype(int).clip(max=len(way) - 2)
-        points[episode] = way[before] + (moments - before)[:, None] * (way[before + 1] - way[before])
-        frames[episode] = before
+    lengths = np.diff(movement.starts)
+    for episode in np.flatnonzero(lengths < MIN_FRAMES):
+        points[episode] = movement.positions[movement.starts[episode]] @ main_axes
+    for batch in padded(movement.starts[:-1], lengths, MIN_FRAMES):
+        paths = _paths_along(movement.positions[batch.rows] @ main_axes, batch)
+        points[batch.places] = paths.points
+        frames[batch.places] = paths.frames
+        travel[batch.places] = paths.travel
     return Paths(points=points, frames=frames, travel=travel)
 
 
 def speeds_of(points: np.ndarray) -> np.ndarray:
-    """Over two frames, since a sensor that is read faster than it updates repeats every other value."""
-    steps = points[2:] - points[:-2]
-    return np.sqrt(np.square(steps).sum(1)) / 2
+    """(..., frames - 2), from (..., frames, width).
+
+    Over two frames, since a sensor that is read faster than it updates repeats every other value.
+    """
+    steps = points[..., 2:, :] - points[..., :-2, :]
+    return sizes_of(steps) / 2
+
+
+def _paths_along(ways: np.ndarray, batch: Padded) -> Paths:
+    """`ways` is (episodes, frames, width)."""
+    speeds = speeds_of(ways) * batch.is_real[:, 2:]
+    travelled = np.column_stack([np.zeros(len(ways)), speeds[:, 0], speeds]).cumsum(axis=1)  # By each frame.
+    travel = travelled[:, -1]
+    wanted = travel[:, None] * PATH_FRACTIONS  # (episodes, points), as are the arrays below.
+    frames_reached = (travelled[:, None] <= wanted[..., None]).sum(axis=2)
+    before = np.minimum(frames_reached, batch.lengths[:, None] - 1) - 1
+
+    each = np.arange(len(ways))[:, None]
+    step = travelled[each, before + 1] - travelled[each, before]
+    share_of_step = np.divide(wanted - travelled[each, before], step, out=np.ones_like(step), where=step > 0)
+    points = ways[each, before] + share_of_step[..., None] * (ways[each, before + 1] - ways[each, before])
+    return Paths(points=points, frames=before, travel=travel)
 
 
 def _main_axes(movement: Movement, episodes: np.ndarray) -> np.ndarray:

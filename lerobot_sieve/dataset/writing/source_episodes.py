@@ -74,6 +74,8 @@ class SourceEpisodes:
         recorded = self.dataset.with_episodes([take.episode.with_every_row() for take in self._takes])
         tables = (table for _, table in recorded.rows([*self._columns, "task_index", SOURCE_TIMESTAMP_COLUMN]))
         rows = zip(self._takes, self.dataset.episodes, tables, strict=True)
+        if not camera_keys(self.features):  # Rows alone are all Python, for which threads only contend.
+            return map(self._outgoing, map(self._with_clips, rows))
         # Reading packets is mostly Python, where a second thread only contends. Decoding and encoding are not.
         return thread_map(self._outgoing, thread_map(self._with_clips, rows, workers=1))
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from lerobot_sieve.dataset.columns import nulls_as_nan
 from lerobot_sieve.dataset.reading.camera_stats import QUANTILES, Stats
+from lerobot_sieve.support.padding import padded
 
 ORDER_STATISTICS = np.array([0, 1, *QUANTILES.values()])[:, None]
 SUMMARY_NAMES = ("min", "max", *QUANTILES, "mean", "std")
 VALUES_PER_PASS = 2**25  # 256 MB as float64, which bounds the memory that sorting takes.
+VALUES_PER_BATCH = 2**16  # Of episodes that are summarised at once. It changes only the speed.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,17 @@ def summarise(values: np.ndarray) -> np.ndarray:
     return np.vstack([order_statistics, mean, np.sqrt(variance)])
 
 
+def _summaries_of_each(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(episodes, SUMMARY_NAMES, width), from the vectors of all episodes and the number that each has."""
+    width = vectors.shape[1]
+    summaries = np.empty((len(counts), len(SUMMARY_NAMES), width))
+    for batch in padded(np.cumsum(counts) - counts, counts, frames_per_batch=VALUES_PER_BATCH // width):
+        values = np.where(batch.is_real[..., None], vectors[batch.rows], np.nan)  # (episodes, rows, width)
+        side_by_side = values.swapaxes(0, 1).reshape(values.shape[1], -1)
+        summaries[batch.places] = summarise(side_by_side).reshape(len(SUMMARY_NAMES), -1, width).swapaxes(0, 1)
+    return summaries
+
+
 class ColumnStats:
     """For each value of a vector. Of a matrix, all but the last axis are pooled, as lerobot does.
 
@@ -49,7 +62,7 @@ class ColumnStats:
     def __init__(self, folder: Path, first_placeholder: int | None) -> None:
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._first_placeholder = first_placeholder
-        self._summaries: list[np.ndarray] = []
+        self._vector_counts: list[int] = []
         self._lengths: list[int] = []
 
     def add(self, values: np.ndarray, is_human: bool) -> None:
@@ -59,7 +72,7 @@ class ColumnStats:
         if is_human and self._first_placeholder is not None:
             vectors[:, self._first_placeholder :] = np.nan
         self._spool.write(vectors.tobytes())
-        self._summaries.append(summarise(vectors))
+        self._vector_counts.append(len(vectors))
         self._lengths.append(len(values))
 
     def finish(self) -> FinishedStats:
@@ -68,10 +81,10 @@ class ColumnStats:
             vectors = np.memmap(self._spool, self._dtype, "r").reshape(-1, self._width)
             step = max(1, VALUES_PER_PASS // len(vectors))
             passes = [summarise(vectors[:, at : at + step]) for at in range(0, self._width, step)]
+            each = _summaries_of_each(vectors, np.array(self._vector_counts))
             del vectors  # Windows cannot remove a file that is still mapped.
         whole = np.nan_to_num(np.hstack(passes))
         # Readers of v2.1 pool the episodes' statistics. Filling gaps with the dataset's leaves that unchanged.
-        each = np.stack(self._summaries)
         each = np.where(np.isnan(each), whole, each)
         total = {name: whole[at] for at, name in enumerate(SUMMARY_NAMES)}
         stacked = {name: each[:, at] for at, name in enumerate(SUMMARY_NAMES)}

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lerobot_sieve.selection.geometry import sizes_of
 from lerobot_sieve.selection.paths import Paths
 
 # Both were set by hand.
@@ -44,8 +45,8 @@ class PathGaps:
 
 def path_gaps(paths: Paths, peers: np.ndarray) -> PathGaps:
     offsets = (paths.points[peers] - paths.points[:, None]).astype(float)  # (episodes, peers, points, width)
-    to_blend = np.linalg.norm(_best_blend(offsets), axis=2)  # (episodes, points)
-    to_each_peer = np.linalg.norm(offsets, axis=3)  # (episodes, peers, points)
+    to_blend = sizes_of(_best_blend(offsets))  # (episodes, points)
+    to_each_peer = sizes_of(offsets)  # (episodes, peers, points)
     usual_travel = np.median(paths.travel[peers], axis=1) + 1e-9
     on_the_way = Gaps(
         to_blend=to_blend.mean(1) / usual_travel,
@@ -69,4 +70,4 @@ def _best_blend(offsets: np.ndarray) -> np.ndarray:
     regularised = products + ridge[:, None, None] * np.eye(peer_count)
     weights = np.linalg.solve(regularised, np.ones((count, peer_count, 1)))
     weights /= weights.sum(1, keepdims=True)
-    return (weights * flat).sum(1).reshape(count, point_count, width)
+    return (weights.transpose(0, 2, 1) @ flat).reshape(count, point_count, width)

@@ -19,7 +19,7 @@ def circles_of(distances: np.ndarray) -> np.ndarray:
     size_in_small_neighbourhood = max(count // 2, 2 * MIN_PEERS)
     size = min(wanted_size, size_in_small_neighbourhood, count - 1)
     to_others = distances + np.diag(np.full(count, np.inf))
-    return np.argsort(to_others, axis=1, kind="stable")[:, :size]
+    return _least_first(to_others, size)
 
 
 def soundest_of(circles: np.ndarray, doubt: np.ndarray, limit: float) -> np.ndarray:
@@ -29,3 +29,12 @@ def soundest_of(circles: np.ndarray, doubt: np.ndarray, limit: float) -> np.ndar
     doubt_of_faulty = np.where(doubt > limit, doubt, 0)
     soundest_first = np.argsort(doubt_of_faulty[circles], axis=1, kind="stable")
     return np.take_along_axis(circles, soundest_first[:, :peer_count], axis=1)
+
+
+def _least_first(values: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` columns of a stable argsort of each row, without the cost of sorting the rest."""
+    limits = np.partition(values, count - 1, axis=1)[:, count - 1, None]
+    below_at_or_above = (values >= limits).astype(np.int8) + (values > limits)
+    least = np.argsort(below_at_or_above, axis=1, kind="stable")[:, :count]
+    order = np.argsort(np.take_along_axis(values, least, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(least, order, axis=1)

@@ -6,9 +6,9 @@ import numpy as np
 
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.faults.grasps import Grasps, grasps_of
-from lerobot_sieve.selection.faults.screening.moves import worst_run
 from lerobot_sieve.selection.geometry import pairwise_distances
 from lerobot_sieve.selection.paths import Paths, speeds_of
+from lerobot_sieve.support.padding import padded
 
 STILL_SHARE_OF_SPEED = 0.25  # A frame is still below this share of the episode's speed when it moves. Set by hand.
 # A brief move of a joint that is seldom used is very fast for that joint, and would make all else look still.
@@ -53,21 +53,24 @@ def summarise(movement: Movement, paths: Paths, end_looks: np.ndarray, episodes:
     longest_stillness = np.zeros((count, 2), int)
     shaking = np.zeros(count)
     roughest_frames = np.zeros(count, int)
-    speeds = [speeds_of(movement.positions[movement.frames_of(episode)]) for episode in episodes]
-    working_speeds = np.array([_working_speed(of_episode) for of_episode in speeds])
+    lengths = movement.starts[episodes + 1] - movement.starts[episodes]
+    batches = list(padded(movement.starts[episodes], lengths, MIN_FRAMES))
+    speeds = [speeds_of(movement.positions[batch.rows]) * batch.is_real[:, 2:] for batch in batches]
+    working_speeds = np.zeros(count)
+    for batch, their_speeds in zip(batches, speeds, strict=True):
+        working_speeds[batch.places] = _working_speeds(their_speeds)
     still_below = STILL_SHARE_OF_SPEED * working_speeds.clip(max=MAX_TIMES_USUAL_SPEED * np.median(working_speeds))
-    for at, episode in enumerate(episodes):
-        frames = movement.frames_of(episode)
-        if frames.stop - frames.start < MIN_FRAMES:
-            continue
-        stillness[at], longest_stillness[at] = _stillness(speeds[at], still_below[at])
-        roughness = np.abs(np.diff(movement.commands[frames], 2, axis=0)).sum(axis=1)
-        shaking[at] = roughness.mean()
-        roughest_frames[at] = roughness.argmax()
+    for batch, their_speeds in zip(batches, speeds, strict=True):
+        is_moving = (their_speeds >= still_below[batch.places, None]) & batch.is_real[:, 2:]
+        stillness[batch.places], longest_stillness[batch.places] = _stillness(is_moving)
+        second_differences = np.diff(movement.commands[batch.rows], 2, axis=1)
+        roughness = np.einsum("efj->ef", np.abs(second_differences)) * batch.is_real[:, 2:]
+        shaking[batch.places] = roughness.sum(axis=1) / (batch.lengths - 2)
+        roughest_frames[batch.places] = roughness.argmax(axis=1)
     return MovementSummary(
         fps=movement.fps,
         paths=paths.only(episodes),
-        lengths=np.diff(movement.starts)[episodes],
+        lengths=lengths,
         hand_names=movement.grippers,
         grasps=grasps_of(movement, episodes),
         stillness=stillness,
@@ -79,13 +82,21 @@ def summarise(movement: Movement, paths: Paths, end_looks: np.ndarray, episodes:
     )
 
 
-def _working_speed(speeds: np.ndarray) -> float:
-    """Each frame is weighted by its own speed, so that a long wait does not lower it."""
-    return float(np.square(speeds).sum() / max(speeds.sum(), 1e-12))
+def _working_speeds(speeds: np.ndarray) -> np.ndarray:
+    """For each row. Each frame is weighted by its own speed, so that a long wait does not lower it."""
+    return np.square(speeds).sum(axis=1) / speeds.sum(axis=1).clip(min=1e-12)
 
 
-def _stillness(speeds: np.ndarray, threshold: float) -> tuple[float, tuple[int, int]]:
-    moving = np.flatnonzero(speeds >= threshold)
-    is_still = speeds[moving[0] : moving[-1] + 1] < threshold
-    longest, _ = worst_run(is_still, is_still)
-    return is_still.mean(), (moving[0] + longest.first, moving[0] + longest.end + 2)
+def _stillness(is_moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, between its first motion and its last: the share that is still, and the longest stillness."""
+    steps = np.arange(is_moving.shape[1])
+    first_motion = is_moving.argmax(axis=1)
+    latest_motion = np.maximum.accumulate(np.where(is_moving, steps, 0), axis=1)
+    last_motion = latest_motion[:, -1]
+    is_between = (first_motion[:, None] <= steps) & (steps <= last_motion[:, None])
+    still_for = (steps - latest_motion) * is_between
+    shares = np.count_nonzero(still_for, axis=1) / is_between.sum(axis=1)
+
+    longest = still_for.max(axis=1)
+    ends = np.where(longest > 0, still_for.argmax(axis=1) + 1, first_motion)
+    return shares, np.column_stack([ends - longest, ends + 2])

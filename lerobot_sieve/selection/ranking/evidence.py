@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lerobot_sieve.encoders.settings import THUMBNAILS
+from lerobot_sieve.encoders.thumbnails import without_brightness
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.faults.screening.screen import Screening
 from lerobot_sieve.selection.geometry import main_directions
@@ -13,12 +15,15 @@ from lerobot_sieve.selection.ranking.nearest import nearest_better
 from lerobot_sieve.selection.ranking.neighbourhoods import neighbourhoods_of
 from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.ranking import Ranking
-from lerobot_sieve.selection.ranking.segments import Segments, reduced_segments
+from lerobot_sieve.selection.ranking.segments import PCA_WIDTH, Segments, reduced_segments
 from lerobot_sieve.selection.sources.lighting import end_looks_in_one_scene, other_scenes, segments_in_one_scene
+from lerobot_sieve.support.arrays import evenly
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.threads import single_threaded_algebra
 
 LOOK_WIDTH = 32  # How many of a segment's principal components count toward its episode's look. Set by hand.
+MAX_SEGMENT_VALUES = 2**26  # 270 MB. It bounds the time and the memory, and was not tuned.
+MEASURED_EPISODES = 10_000  # For a spread. It bounds the memory, and was not tuned.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,15 +37,29 @@ class Evidence:
     tasks: np.ndarray  # (episodes,)
     looks: np.ndarray  # (episodes, width): the first and last segments, so that the number of cuts does not show.
     looks_as_filmed: np.ndarray  # The same, with each sitting's lighting and background left in.
+    first_thumbnails: np.ndarray  # (episodes, pixels), as filmed. There are none unless thumbnails are the features.
     sources: np.ndarray  # (episodes,)
     points: np.ndarray  # (episodes, width): the look and the path together, with equal weight.
     neighbourhoods: list[np.ndarray]  # The episodes of each. Together they are the models.
 
+    def scenes_of(self, episodes: np.ndarray) -> np.ndarray:
+        """(episodes, width): what peers are chosen by. Sources may be filmed apart because they are of other tasks.
 
-def rank_on_evidence(candidates: Candidates, method: Callable[[Evidence], Ranking]) -> tuple[Ranking, Evidence]:
+        Thumbnails show so plainly how an episode went that botched ones would be each other's peers. So of those,
+        only the first counts.
+        """
+        if self.first_thumbnails.size:
+            return without_brightness(self.first_thumbnails[episodes])
+        return self.looks_as_filmed[episodes]
+
+
+def rank_on_evidence(
+    candidates: Candidates, method: Callable[[Evidence], Ranking], width: int = PCA_WIDTH
+) -> tuple[Ranking, Evidence]:
+    """`width` is how many principal components describe a segment."""
     say(f"Ranking {len(candidates.dataset.episodes)} episodes.")
     with single_threaded_algebra():
-        evidence = _evidence(candidates)
+        evidence = _evidence(candidates, width)
         ranking = method(evidence)
         ranking = replace(
             ranking,
@@ -50,23 +69,27 @@ def rank_on_evidence(candidates: Candidates, method: Callable[[Evidence], Rankin
     return ranking, evidence
 
 
-def _evidence(candidates: Candidates) -> Evidence:
+def _evidence(candidates: Candidates, width: int) -> Evidence:
     description = candidates.description
     assert description is not None
     movement = description.movement
     has_passed = description.screening.has_passed
     models = np.flatnonzero(has_passed if has_passed.any() else ~has_passed)
-    segments = reduced_segments(description.features, movement.segment_starts, models)
+    segments = reduced_segments(description.features, movement.segment_starts, models, width)
     paths = paths_of(movement, models)
-    looks_as_filmed = _looks(segments)
+    looks_as_filmed = None
     end_looks = description.end_looks
     sources = description.source_numbers
     if sources.any() and "motion" not in description.described_by:
+        looks_as_filmed = _looks(segments)
         scenes = list(other_scenes(sources, candidates.tasks, looks_as_filmed, paths.flat, models))
         segments = segments_in_one_scene(segments, scenes)
         end_looks = end_looks_in_one_scene(end_looks, scenes)
-    looks = _looks(segments)
-    points = np.hstack([_with_unit_spread(looks, models), _with_unit_spread(paths.flat, models)])
+    points = np.hstack([_looks(segments), paths.flat])
+    looks, ways = np.hsplit(points, [points.shape[1] - paths.flat.shape[1]])
+    _give_unit_spread(looks, models)
+    _give_unit_spread(ways, models)
+    is_by_thumbnails = description.described_by.get("model") == THUMBNAILS
     return Evidence(
         segments=segments,
         movement=movement,
@@ -76,11 +99,19 @@ def _evidence(candidates: Candidates) -> Evidence:
         models=models,
         tasks=candidates.tasks,
         looks=looks,
-        looks_as_filmed=looks_as_filmed,
+        looks_as_filmed=looks if looks_as_filmed is None else looks_as_filmed,
+        first_thumbnails=description.end_looks[:, 0] if is_by_thumbnails else np.zeros(0),
         sources=sources,
         points=points,
-        neighbourhoods=[models[members] for members in neighbourhoods_of(candidates.tasks[models], points[models])],
+        neighbourhoods=neighbourhoods_of(models, candidates.tasks, points),
     )
+
+
+def affordable_width(candidates: Candidates) -> int:
+    """The paper's number of components, or fewer for over 260,000 segments, down to those that make a look."""
+    assert candidates.description is not None
+    segment_count = candidates.description.movement.segment_starts[-1]
+    return int(np.clip(MAX_SEGMENT_VALUES // segment_count, LOOK_WIDTH, PCA_WIDTH))
 
 
 def _looks(segments: Segments) -> np.ndarray:
@@ -88,6 +119,7 @@ def _looks(segments: Segments) -> np.ndarray:
     return np.hstack([main_components[segments.firsts], main_components[segments.lasts]])
 
 
-def _with_unit_spread(points: np.ndarray, models: np.ndarray) -> np.ndarray:
-    spread = np.sqrt(points[models].var(0).sum())
-    return points / (spread or 1)
+def _give_unit_spread(points: np.ndarray, models: np.ndarray) -> None:
+    """In place, since a million episodes' points are large."""
+    spread = np.sqrt(points[models[evenly(len(models), MEASURED_EPISODES)]].var(0).sum())
+    points /= spread or 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lerobot_sieve.selection.geometry import pairwise_distances
+from lerobot_sieve.selection.geometry import pairwise_distances, sizes_of
 from lerobot_sieve.selection.ranking.evidence import Evidence
 from lerobot_sieve.selection.ranking.nearest import nearest_kept
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
@@ -14,6 +14,7 @@ MAX_SHARE_OF_WORTHY = 0.85  # A budget that saves less is not worth advising.
 COVERED_QUANTILE = 0.75  # Of the sound episodes that it drops.
 MAX_COVERED_GAP = 0.25  # Set by hand, well under the 0.37 of the most repetitive public dataset that was tried.
 MIN_KEPT_PER_NEIGHBOURHOOD = 12
+EPISODES_PER_BATCH = 4096  # Bounds the memory, and changes no result.
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,28 @@ class _Gaps:
 
     def to(self, others: np.ndarray) -> np.ndarray:
         """(episodes,), and infinite for NO_EPISODE."""
-        gaps = np.linalg.norm(self.evidence.points - self.evidence.points[others], axis=1) / self.units
-        return np.where(others == NO_EPISODE, np.inf, gaps)
+        points = self.evidence.points
+        gaps = np.concatenate([sizes_of(points[batch] - points[others[batch]]) for batch in _batches(len(others))])
+        return np.where(others == NO_EPISODE, np.inf, gaps / self.units)
 
 
 def with_likeness(ranking: Ranking, evidence: Evidence) -> Ranking:
     gaps = _Gaps.of(evidence)
     nearest = ranking.nearest_better[:, 0]
     paths = evidence.paths
-    path_gaps = np.linalg.norm(paths.points - paths.points[nearest], axis=2)
+    path_gaps = (sizes_of(paths.points[batch] - paths.points[nearest[batch]]) for batch in _batches(len(nearest)))
+    widest = np.concatenate([of_batch.argmax(axis=1) for of_batch in path_gaps])
     return replace(
         ranking,
         gaps=gaps.to(nearest).astype(np.float32),
-        parting_frames=paths.frames[np.arange(len(nearest)), path_gaps.argmax(axis=1)],
+        parting_frames=paths.frames[np.arange(len(nearest)), widest],
         source_gaps=_source_gaps(ranking, evidence),
         smaller_count=np.array(_smaller_count(ranking, evidence, gaps)),
     )
+
+
+def _batches(count: int) -> list[slice]:
+    return [slice(first, first + EPISODES_PER_BATCH) for first in range(0, count, EPISODES_PER_BATCH)]
 
 
 def _source_gaps(ranking: Ranking, evidence: Evidence) -> np.ndarray:

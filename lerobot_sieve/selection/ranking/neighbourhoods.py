@@ -15,11 +15,11 @@ from lerobot_sieve.support.arrays import members_of
 MAX_SIZE = 600  # Bounds the time, which grows faster than the square of the size. Not tuned.
 
 
-def neighbourhoods_of(tasks: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
-    """The episodes of each neighbourhood. Every episode is in exactly one."""
+def neighbourhoods_of(episodes: np.ndarray, tasks: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
+    """The episodes of each neighbourhood. Each of these is in exactly one. The arrays are of all episodes."""
     neighbourhoods: list[np.ndarray] = []
-    for members in members_of(sizeable(tasks)):
-        neighbourhoods.extend(_halved_until_small(members, points))
+    for members in members_of(sizeable(tasks[episodes])):
+        neighbourhoods.extend(_halved_until_small(episodes[members], points))
     return neighbourhoods
 
 

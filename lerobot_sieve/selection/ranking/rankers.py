@@ -31,11 +31,11 @@ class SieveRanker:
     needs_description: ClassVar[bool] = True
 
     def rank(self, candidates: Candidates) -> Ranking:
-        from lerobot_sieve.selection.ranking.evidence import rank_on_evidence
+        from lerobot_sieve.selection.ranking.evidence import affordable_width, rank_on_evidence
         from lerobot_sieve.selection.ranking.likeness import with_likeness
         from lerobot_sieve.selection.ranking.sieve import rank_by_sieve
 
-        return with_likeness(*rank_on_evidence(candidates, rank_by_sieve))
+        return with_likeness(*rank_on_evidence(candidates, rank_by_sieve, affordable_width(candidates)))
 
 
 @dataclass(frozen=True)

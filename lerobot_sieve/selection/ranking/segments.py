@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from lerobot_sieve.support.arrays import evenly, runs
+from lerobot_sieve.support.threads import thread_map
 
 PCA_WIDTH = 256  # The paper's.
 FITTED_SEGMENTS = 10_000  # Bounds the time that fitting takes. Not tuned.
-EPISODES_PER_BATCH = 2048  # Bounds the memory. Not tuned.
+EPISODES_PER_BATCH = 512  # Bounds the memory. Not tuned.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,7 @@ class Segments:
         return runs(self.starts[episodes], self.counts[episodes])
 
 
-def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray, models: np.ndarray) -> Segments:
+def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray, models: np.ndarray, width: int) -> Segments:
     """Project each episode's (segments, width) features. They are read a batch at a time, so they may lie on disk.
 
     The projection is fitted on the episodes of `models`.
@@ -55,13 +56,19 @@ def reduced_segments(features: Sequence[np.ndarray], starts: np.ndarray, models:
     if not np.ptp(sample, axis=0).any():  # All are alike, so PCA has no direction to find.
         return Segments(vectors=np.zeros((segment_count, 1), np.float32), starts=starts)
 
-    width = min(PCA_WIDTH, len(sample) - 1, sample.shape[1])
+    width = min(width, len(sample) - 1, sample.shape[1])
     pca = PCA(width, random_state=0).fit(sample)
     vectors = np.empty((segment_count, width), np.float32)
-    for first in range(0, episode_count, EPISODES_PER_BATCH):
+
+    def projected(first: int) -> np.ndarray:
         end = min(first + EPISODES_PER_BATCH, episode_count)
         batch = np.concatenate([features[at] for at in range(first, end)], dtype=np.float32)
-        vectors[starts[first] : starts[end]] = (batch - pca.mean_) @ pca.components_.T
+        batch -= pca.mean_
+        return batch @ pca.components_.T
+
+    firsts = range(0, episode_count, EPISODES_PER_BATCH)
+    for first, batch in zip(firsts, thread_map(projected, firsts), strict=True):
+        vectors[starts[first] : starts[first] + len(batch)] = batch
     return Segments(vectors=vectors, starts=starts)
 
 

@@ -8,6 +8,7 @@ Episodes are picked by the paper's gain in exposure (exposure.py), with four cha
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +27,7 @@ from lerobot_sieve.selection.ranking.novelty import novelty_of
 from lerobot_sieve.selection.ranking.patterns import Occurrences, buckets_of, occurrences_of
 from lerobot_sieve.selection.ranking.primitives import ward_primitives
 from lerobot_sieve.selection.ranking.ranking import Ranking, moved_to_front, stored
+from lerobot_sieve.support.threads import CORES, thread_map
 
 # The camera tells one scene from another, and the robot's path tells one start from another within a scene. So peers
 # are found mostly by look, and novelty mostly by path. All were set by hand.
@@ -33,6 +35,7 @@ PATH_WEIGHT_FOR_PEERS = 0.25
 LOOK_WEIGHT_FOR_NOVELTY = 0.5
 NOVELTY_PADDING = 1e-3  # Leaves copies some worth, so that they too have an order.
 SCREENED_RELIABILITY = 1e-12  # Of an episode with a fault that needs no peers. It is less than any other.
+SCORING_THREADS = min(CORES, 2)  # About half of the work holds the interpreter, so more would only contend.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,25 +87,11 @@ def _scores(evidence: Evidence) -> Scores:
     reliability = np.ones(count)
     novelty = np.zeros(count)
     verdicts: dict[int, Verdict] = {}
-    for members in evidence.neighbourhoods:
-        summary = summarise(evidence.movement, evidence.paths, evidence.end_looks, members)
-        look_distances = _distances_in_peer_units(evidence.looks[members])
-        path_distances = _distances_in_peer_units(summary.paths.flat)
-        as_filmed = look_distances  # Sources may be filmed apart because they are of other tasks.
-        if np.ptp(evidence.sources[members]):
-            as_filmed = _distances_in_peer_units(evidence.looks_as_filmed[members])
-
-        distances_for_peers = np.hypot(as_filmed, PATH_WEIGHT_FOR_PEERS * path_distances)
-        judgement = judge(summary, distances_for_peers, has_succeeded[members])
-        reliability[members] = judgement.reliability
-        is_one_task = not np.ptp(evidence.tasks[members])
-        for at, verdict in judgement.verdicts.items():
-            # Among other tasks, another path or number of grasps may be just what the instruction asks for.
-            is_sure = verdict.is_sure and (is_one_task or verdict.kind == SHAKING)
-            verdicts[int(members[at])] = replace(verdict, is_sure=is_sure)
-
-        distances_for_novelty = np.hypot(LOOK_WEIGHT_FOR_NOVELTY * look_distances, path_distances)
-        novelty[members] = novelty_of(distances_for_novelty, judgement.reliability)
+    scored = thread_map(partial(_scores_within, evidence, has_succeeded), evidence.neighbourhoods, SCORING_THREADS)
+    for members, scores in zip(evidence.neighbourhoods, scored, strict=True):
+        reliability[members] = scores.reliability
+        novelty[members] = scores.novelty
+        verdicts |= {int(members[at]): verdict for at, verdict in scores.verdicts.items()}
 
     reliability = reliability[screening.originals]
     verdicts = {at: verdicts[original] for at, original in enumerate(screening.originals) if original in verdicts}
@@ -112,6 +101,26 @@ def _scores(evidence: Evidence) -> Scores:
         if verdict.is_sure or at not in verdicts:
             verdicts[at] = verdict
     return Scores(reliability=reliability, novelty=novelty, verdicts=verdicts)
+
+
+def _scores_within(evidence: Evidence, has_succeeded: np.ndarray, members: np.ndarray) -> Scores:
+    """Of one neighbourhood, by the positions in it."""
+    summary = summarise(evidence.movement, evidence.paths, evidence.end_looks, members)
+    look_distances = _distances_in_peer_units(evidence.looks[members])
+    path_distances = _distances_in_peer_units(summary.paths.flat)
+    scene_distances = _distances_in_peer_units(evidence.scenes_of(members))
+
+    distances_for_peers = np.hypot(scene_distances, PATH_WEIGHT_FOR_PEERS * path_distances)
+    judgement = judge(summary, distances_for_peers, has_succeeded[members])
+    is_one_task = not np.ptp(evidence.tasks[members])
+    verdicts = {}
+    for at, verdict in judgement.verdicts.items():
+        # Among other tasks, another path or number of grasps may be just what the instruction asks for.
+        verdicts[at] = replace(verdict, is_sure=verdict.is_sure and (is_one_task or verdict.kind == SHAKING))
+
+    distances_for_novelty = np.hypot(LOOK_WEIGHT_FOR_NOVELTY * look_distances, path_distances)
+    novelty = novelty_of(distances_for_novelty, judgement.reliability)
+    return Scores(reliability=judgement.reliability, novelty=novelty, verdicts=verdicts)
 
 
 def _distances_in_peer_units(points: np.ndarray) -> np.ndarray:
