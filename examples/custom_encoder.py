@@ -10,14 +10,14 @@ import numpy as np
 import lerobot_sieve
 
 
-class Thumbnails:
-    cache_key = "thumbnails 1"  # Optional. With it, features are cached; change it when `encode` changes.
+class MeanColours:
+    cache_key = "mean colours 1"  # Optional. With it, features are cached; change it when `encode` changes.
 
     def encode(self, clips: np.ndarray) -> np.ndarray:
         """From (segments, 8 frames, side, side, RGB) to one vector for each segment."""
-        thumbnails = clips[:, ::3, ::8, ::8]  # Every third frame, and every eighth pixel.
-        return thumbnails.reshape(len(clips), -1) / 255
+        colours = clips.mean(axis=(2, 3))  # Of each frame.
+        return colours.reshape(len(clips), -1) / 255
 
 
-selection = lerobot_sieve.select(sys.argv[1], keep=0.5, encoder=Thumbnails())
+selection = lerobot_sieve.select(sys.argv[1], keep=0.5, encoder=MeanColours())
 print(selection.episodes)

@@ -62,3 +62,9 @@ def test_a_mix_is_not_sent_to_a_job_that_would_ignore_its_weights(hands, cli):
         status, printed = cli("train", *flags, f"--dataset.root={hands / 'mix'}")
         assert status == 1 and "ignores a mix's weights" in printed and not submit.called
         assert cli("train", *flags, f"--dataset.root={hands / 'robot'}")[0] == 0 and submit.called
+
+
+def test_training_beside_another_lerobot_is_refused(cli, monkeypatch):
+    monkeypatch.setattr("lerobot_sieve.cli.train.version", lambda package: "0.6.1")
+    status, printed = cli("train", "--policy.type=act")
+    assert status == 1 and "needs lerobot 0.7.x, not 0.6.1" in printed

@@ -32,6 +32,15 @@ def test_each_dataset_goes_through_with_no_flags(real_data, tmp_path, name):
         assert [(row["kept"], row["reason"].partition(":")[0]) for row in regrasps] == [(False, "regrasps")] * 3
 
 
+@pytest.mark.parametrize(
+    ("name", "faulty"),
+    [("cr5-banana-v21", [24, 50, 79]), ("cloth-two-arms-v21", [0]), ("g1-inspire-v21", []), ("pusht-v21", [])],
+)
+def test_the_default_drops_just_the_episodes_that_are_known_to_be_faulty(real_data, name, faulty):
+    verdicts = lerobot_sieve.select(real_data / name).table["verdict"].to_pylist()
+    assert [index for index, verdict in enumerate(verdicts) if verdict == "fault"] == faulty
+
+
 # The least share of the frames that goes.
 TRIMMED = {
     "cr5-banana-v21": 0.05,

@@ -34,6 +34,7 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--pusht", type=Path, help="A LeRobot dataset of Push-T, for a row of real data.")
     parser.add_argument("--describers", nargs="+", choices=DESCRIBERS, default=list(DESCRIBERS))
+    parser.add_argument("--only", default="", help="Run the rows whose name has this, such as scenes.")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     return parser.parse_args()
 
@@ -85,7 +86,7 @@ def main() -> None:
     describers = [DESCRIBERS[name] for name in flags.describers]
     seeds = range(FIRST_SEED[SPLIT], FIRST_SEED[SPLIT] + flags.seeds)
     scenes = ScenesPool(folder=flags.folder / "cameras", split=SPLIT)
-    contests = recorded_contests(scenes, flags.folder, flags.pusht)
+    contests = [one for one in recorded_contests(scenes, flags.folder, flags.pusht) if flags.only in one.name]
 
     print_row("pool, and what is kept", flags.describers)
     print("|---|" + "--:|" * len(describers))
