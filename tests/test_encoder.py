@@ -19,13 +19,13 @@ from lerobot_sieve.dataset.reading.opening import open_dataset
 from lerobot_sieve.demo.filming import film
 from lerobot_sieve.demo.hands import Performance, perform
 from lerobot_sieve.encoders import feature_keys, kernels, segments
+from lerobot_sieve.encoders.colours import rgb_of
 from lerobot_sieve.encoders.devices import Precision, fastest_precision
 from lerobot_sieve.encoders.job import EncodingJob
 from lerobot_sieve.encoders.models import find_model
 from lerobot_sieve.encoders.pieces import Piece, Request
 from lerobot_sieve.encoders.segments import describe_footage, segment_frames
 from lerobot_sieve.encoders.settings import THUMBNAILS, VJEPA
-from lerobot_sieve.encoders.squares import square_pictures
 from lerobot_sieve.encoders.thumbnails import describe_by_thumbnails
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
 from lerobot_sieve.selection.reproduce import select_flags
@@ -34,6 +34,8 @@ from lerobot_sieve.support import engines
 from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import VideoFootage, pictures_of
+from lerobot_sieve.video.pictures import to_arrays
+from lerobot_sieve.video.planes import in_batches
 from tests.support import painted
 from tests.support.damage import zero_packet
 from tests.support.painted import CAMERA, MeanColours
@@ -115,29 +117,19 @@ def test_an_interrupted_run_resumes(tmp_path):
     assert (first.clips, second.clips) == (18, 18)
 
 
-def squares_of(video, length, side):
-    footage = VideoFootage(Span(video, length, painted.FPS), np.arange(length))
-    return square_pictures(footage, side, torch.device("cpu")).numpy()
-
-
-@pytest.mark.parametrize(
-    ("pixels", "standard", "is_full_range"),
-    [("yuv420p", "ITU601", False), ("yuv420p", "ITU709", False), ("yuv420p", "ITU709", True), ("yuv444p", None, False)],
-)
-def test_colours_come_back_as_they_were_filmed(tmp_path, pixels, standard, is_full_range):
-    colours = np.random.default_rng(0).integers(256, size=(20, 1, 1, 3), dtype=np.uint8)
-    pictures = np.tile(colours, (1, 32, 32, 1))
-    colour_range = ColorRange.JPEG if is_full_range else ColorRange.MPEG
-    with av.open(tmp_path / "clip.mp4", "w") as container:
-        stream = container.add_stream("libvpx-vp9", painted.FPS, {"lossless": "1"}, width=32, height=32, pix_fmt=pixels)
-        stream.codec_context.color_range = colour_range
-        if standard:
-            stream.codec_context.colorspace = Colorspace[standard]
-        for picture in pictures:
-            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            container.mux(stream.encode(frame.reformat(None, None, pixels, None, standard, None, None, colour_range)))
-        container.mux(stream.encode(None))
-    np.testing.assert_allclose(squares_of(tmp_path / "clip.mp4", len(pictures), 32), pictures.astype(int), atol=2)
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv444p"])
+@pytest.mark.parametrize("standard", [Colorspace.ITU601, Colorspace.ITU709])
+@pytest.mark.parametrize("colour_range", [ColorRange.MPEG, ColorRange.JPEG])
+def test_colours_are_those_that_ffmpeg_gives(pixels, standard, colour_range):
+    frame = av.VideoFrame(224, 126, pixels)
+    frame.colorspace = standard
+    frame.color_range = colour_range
+    rng = np.random.default_rng(0)
+    for plane in frame.planes:
+        plane.update(rng.bytes(plane.buffer_size))
+    [batch] = in_batches([frame])
+    [ours] = rgb_of(batch, torch.device("cpu")).permute(0, 2, 3, 1)
+    np.testing.assert_array_equal(ours, next(to_arrays([frame])))
 
 
 def test_a_later_torch_gets_only_public_calls(tiny_vjepa, monkeypatch):
@@ -185,8 +177,8 @@ def test_a_long_episode_is_decoded_in_pieces_that_may_finish_in_any_order(tmp_pa
     root = painted.write_v2(tmp_path / "towels", lengths)
     features, broken = described(inspected(root), MeanColours(), tmp_path / "cache")
     assert not broken and sum(sizes) == 145 and max(sizes) < 32
-    for episode, (found, length) in enumerate(zip(features, lengths, strict=True)):
-        pictures = squares_of(painted.v2_video(root, episode), length, painted.SIDE)
+    by_episode = np.split(np.array(painted.all_pictures(root)), np.cumsum(lengths)[:-1])
+    for found, pictures in zip(features, by_episode, strict=True):
         clips = pictures[segment_frames(np.arange(2, len(pictures), 2), len(pictures))]
         np.testing.assert_array_equal(found, MeanColours().encode(clips).astype(np.float32))
 

@@ -6,7 +6,7 @@ import pytest
 import lerobot_sieve
 from lerobot_sieve import SieveError
 from lerobot_sieve.dataset.reading import inspection, motion
-from lerobot_sieve.selection import describing, inspecting
+from lerobot_sieve.selection import inspecting, looks
 from tests.support import painted
 from tests.support.damage import zero_packet
 from tests.support.painted import MeanColours, edit_json, set_column, v2_rows, v2_video
@@ -81,14 +81,14 @@ def test_a_test_split_of_another_picture_size_is_refused_before_the_long_work(so
 @pytest.mark.parametrize("skip_broken", [False, True])
 def test_damage_that_shows_only_in_decoding_is_refused_or_skipped(source, tmp_path, monkeypatch, skip_broken):
     without_it = lerobot_sieve.select(source, encoder=MeanColours(), episodes=[0, 2, 3, 4, 5])
-    describe_footage = describing.describe_footage
+    describe_footage = looks.describe_footage
 
     def damaged_after_inspection(*arguments):
         zero_packet(v2_video(source, 1), 0)
-        monkeypatch.setattr(describing, "describe_footage", describe_footage)
+        monkeypatch.setattr(looks, "describe_footage", describe_footage)
         return describe_footage(*arguments)
 
-    monkeypatch.setattr(describing, "describe_footage", damaged_after_inspection)
+    monkeypatch.setattr(looks, "describe_footage", damaged_after_inspection)
     if not skip_broken:
         with pytest.raises(SieveError, match=r"--skip_broken=true.*\n.*\(episode 1\)"):
             lerobot_sieve.select(source, encoder=MeanColours())

@@ -1,4 +1,7 @@
-"""Turn decoded frames into RGB on a device. The numbers are those of ITU-R BT.601 and BT.709."""
+"""Turn decoded frames into RGB on a device, to the same values as FFmpeg gives on x86.
+
+That is ITU-R BT.601 in limited range, with each term rounded down by itself. V-JEPA 2 notices any other rounding.
+"""
 
 import numpy as np
 import torch
@@ -6,14 +9,14 @@ from torch import Tensor
 
 from lerobot_sieve.video.planes import Planes
 
-# The shares of red and of blue in luma.
-BT_601 = (0.299, 0.114)
-BT_709 = (0.2126, 0.0722)
+BLACK = 16
 NO_COLOUR = 128
-# In limited range, luma runs from 16 to 235, and chroma from 16 to 240.
-LIMITED_BLACK = 16
-LIMITED_LUMA_GAIN = 255 / 219
-LIMITED_CHROMA_GAIN = 255 / 224
+# The standard's factors, in FFmpeg's fixed point.
+LUMA_GAIN = 9539 / 2**13
+V_TO_RED = 13075 / 2**13
+U_TO_GREEN = -3209 / 2**13
+V_TO_GREEN = -6660 / 2**13
+U_TO_BLUE = 16525 / 2**13
 
 
 def rgb_of(frames: Planes | np.ndarray, device: torch.device) -> Tensor:
@@ -24,21 +27,14 @@ def rgb_of(frames: Planes | np.ndarray, device: torch.device) -> Tensor:
     planes = torch.from_numpy(frames.values).to(device).float()
     count, rows_of_planes, width = planes.shape
     height = rows_of_planes * 2 // 3
-    luma = planes[:, :height]
-    chroma = planes[:, height:].reshape(count, 2, -1).sub_(NO_COLOUR)
-    if not frames.is_full_range:
-        luma.sub_(LIMITED_BLACK).mul_(LIMITED_LUMA_GAIN)
-        chroma.mul_(LIMITED_CHROMA_GAIN)
-    tints = _tint_matrix(*(BT_709 if frames.is_bt709 else BT_601)).to(device) @ chroma
+    luma = planes[:, :height].sub_(BLACK).mul_(LUMA_GAIN).floor_()
+    u, v = planes[:, height:].sub_(NO_COLOUR).view(count, 2, -1).unbind(1)
+    to_red = (V_TO_RED * v).floor_()
+    to_green = (U_TO_GREEN * u).floor_() + (V_TO_GREEN * v).floor_()
+    to_blue = (U_TO_BLUE * u).floor_()
+    tints = torch.stack([to_red, to_green, to_blue], dim=1).view(count, 3, height // 2, 1, width // 2)
+
     # Each tint is shared by two columns, and by two rows.
-    by_pair_of_rows = tints.view(count, 3, height // 2, 1, width // 2).repeat_interleave(2, dim=-1)
+    by_pair_of_rows = torch.stack([tints, tints], dim=-1).flatten(-2)
     colours = luma.view(count, 1, height // 2, 2, width) + by_pair_of_rows
     return colours.clamp_(0, 255).flatten(2, 3)
-
-
-def _tint_matrix(red: float, blue: float) -> Tensor:
-    """(3, 2): what the blue and the red difference each add to red, green and blue."""
-    green = 1 - red - blue
-    to_red = 2 * (1 - red)
-    to_blue = 2 * (1 - blue)
-    return torch.tensor([[0, to_red], [-to_blue * blue / green, -to_red * red / green], [to_blue, 0]])

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from lerobot_sieve.encoders.vjepa import VJepa
 
 FRAMES_PER_SEGMENT = 8  # As in the paper.
-FEATURES_VERSION = 2  # Raise it whenever the features of the same frames would change.
+FEATURES_VERSION = 1  # Raise it whenever the features of the same frames would change.
 # A GPU idles while each call's results are stored, so calls are long. This is 200 MB of pictures at 256 px.
 SEGMENTS_PER_GPU_CALL = 128
 

@@ -16,7 +16,7 @@ def square_pictures(footage: Footage, side: int, device: torch.device) -> Tensor
     squares = []
     for batch in in_batches(footage.frames()):
         shrunk = _shrunk(rgb_of(batch, device), int(side * RESIZE_OVER_CROP))
-        squares.append(_centre(shrunk, side).round().byte())
+        squares.append(_centre(shrunk, side).byte())
     return torch.cat(squares).permute(0, 2, 3, 1).contiguous()
 
 
@@ -26,8 +26,12 @@ def _shrunk(pictures: Tensor, short_side: int) -> Tensor:
     short = min(height, width)
     if short <= short_side:
         return pictures
-    size = height * short_side // short, width * short_side // short
-    return functional.interpolate(pictures, size, mode="bilinear", antialias=True)
+    new_height = height * short_side // short
+    new_width = width * short_side // short
+    # It works on whole numbers, across and then down.
+    for size in ((height, new_width), (new_height, new_width)):
+        pictures = functional.interpolate(pictures, size, mode="bilinear", antialias=True).add_(0.5).floor_()
+    return pictures
 
 
 def _centre(pictures: Tensor, side: int) -> Tensor:

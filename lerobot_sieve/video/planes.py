@@ -6,20 +6,17 @@ from itertools import groupby, islice
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
 
 from lerobot_sieve.video.pictures import to_arrays
 
 PIXELS_PER_BATCH = 8 * 640 * 480  # One such clip, which is 30 MB as floats. It bounds the memory, and was not tuned.
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Planes:
     """Frames of yuv420p, which nearly all video is."""
 
     values: np.ndarray  # (frames, 1.5 * height, width): the luma, and then both planes of chroma at half its sides.
-    is_full_range: bool
-    is_bt709: bool  # Any other standard is taken for BT.601.
 
 
 def in_batches(frames: Iterable[av.VideoFrame]) -> Iterator[Planes | np.ndarray]:
@@ -27,12 +24,7 @@ def in_batches(frames: Iterable[av.VideoFrame]) -> Iterator[Planes | np.ndarray]
     for (width, height, pixels), alike in groupby(frames, lambda frame: (frame.width, frame.height, frame.format.name)):
         has_planes = pixels == "yuv420p" and width % 2 == height % 2 == 0
         while batch := list(islice(alike, max(1, PIXELS_PER_BATCH // (width * height)))):
-            yield _planes(batch) if has_planes else np.stack(list(to_arrays(batch)))
-
-
-def _planes(frames: list[av.VideoFrame]) -> Planes:
-    return Planes(
-        values=np.stack([frame.to_ndarray() for frame in frames]),
-        is_full_range=frames[0].color_range == ColorRange.JPEG,
-        is_bt709=frames[0].colorspace == Colorspace.ITU709,
-    )
+            if has_planes:
+                yield Planes(np.stack([frame.to_ndarray() for frame in batch]))
+            else:
+                yield np.stack(list(to_arrays(batch)))
