@@ -254,11 +254,11 @@ def test_a_recipe_of_format_1_is_reproduced_with_its_video_model():
     assert select_flags(recipe)["encoder.model"] == VJEPA
 
 
-def test_thumbnails_tell_scenes_apart_and_not_their_brightness(tmp_path):
+def test_thumbnails_tell_scenes_apart_and_not_their_lighting(tmp_path):
     rng = np.random.default_rng(0)
     table, other = rng.integers(40, 160, (2, 4, 4, 3)).repeat(painted.SIDE // 4, 1).repeat(painted.SIDE // 4, 2)
     root = painted.write_v2(tmp_path / "towels", (20, 20, 20))
-    for episode, scene in enumerate((table, 1.5 * table, other)):
+    for episode, scene in enumerate((table, [1.5, 1.2, 0.8] * table, other)):
         painted.write_video(painted.v2_video(root, episode), [scene.astype(np.uint8)] * 20)
     cuts = dict.fromkeys(range(3), np.array([7]))
     (usual, bright, elsewhere), broken = describe_by_thumbnails(

@@ -27,15 +27,16 @@ def thumbnails(
         yield np.frombuffer(pixels, np.uint8).reshape(-1, VALUES)
 
 
-def without_brightness(pictures: np.ndarray) -> np.ndarray:
-    """(pictures, VALUES), each divided by its mean, so that a brighter day is not another scene."""
-    return pictures / (1 + pictures.mean(axis=1, keepdims=True, dtype=np.float32))
+def without_lighting(pictures: np.ndarray) -> np.ndarray:
+    """(pictures, VALUES). Each colour is divided by its mean, so that a dimmer or warmer light is no other scene."""
+    pixels = pictures.reshape(len(pictures), -1, 3)
+    return (pixels / (1 + pixels.mean(axis=1, keepdims=True, dtype=np.float32))).reshape(pictures.shape)
 
 
 class ThumbnailFeatures(SegmentFeatures):
     def __getitem__(self, at: int) -> np.ndarray:  # type: ignore[override]
         pictures = super().__getitem__(at).reshape(-1, VALUES)
-        return without_brightness(pictures).reshape(self.counts[at], -1)
+        return without_lighting(pictures).reshape(self.counts[at], -1)
 
 
 def described_rows(dataset: Dataset, cuts: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lerobot_sieve.encoders.settings import THUMBNAILS
-from lerobot_sieve.encoders.thumbnails import without_brightness
+from lerobot_sieve.encoders.thumbnails import without_lighting
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.faults.screening.screen import Screening
 from lerobot_sieve.selection.geometry import main_directions
@@ -49,7 +49,7 @@ class Evidence:
         only the first counts.
         """
         if self.first_thumbnails.size:
-            return without_brightness(self.first_thumbnails[episodes])
+            return without_lighting(self.first_thumbnails[episodes])
         return self.looks_as_filmed[episodes]
 
 
