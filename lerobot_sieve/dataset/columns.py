@@ -1,7 +1,7 @@
 """Move columns between Arrow and NumPy, in the plain types that every lerobot version loads.
 
 `pa.array`, `pa.scalar` and `Array.to_numpy` import pandas, which adds a quarter of a second to a run of about one.
-So numbers cross by DLPack, which copies nothing, and text goes through Arrow's StringBuilder.
+So numbers cross by DLPack or as buffers, which copies nothing, and text goes through Arrow's StringBuilder.
 """
 
 import json
@@ -221,8 +221,8 @@ def _masked_numbers(array: pa.Array) -> np.ma.MaskedArray:
 def _flat_array(numbers: np.ndarray) -> pa.Array:
     """The reverse of `_numbers`, for a contiguous array of one axis."""
     if numbers.dtype == bool:
-        return pa.Array.from_dlpack(numbers.view(np.uint8)).cast(pa.bool_())
-    return pa.Array.from_dlpack(numbers)
+        return _flat_array(numbers.view(np.uint8)).cast(pa.bool_())
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, pa.py_buffer(numbers)])
 
 
 def _with_nulls_where(array: pa.Array, is_null: np.ndarray) -> pa.Array:

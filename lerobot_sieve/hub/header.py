@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from http import HTTPStatus
 
 import yaml
-from huggingface_hub import RepoCard
+from huggingface_hub import constants, get_session
+from huggingface_hub.utils import hf_raise_for_status
 
 from lerobot_sieve.hub.contents import MANIFEST_WINDOWS
 from lerobot_sieve.hub.parcels import Parcel
@@ -45,12 +47,15 @@ def hub_knows_licence(licence_id: str) -> bool:
 
 
 def hub_objection(header: str) -> str | None:
-    """What the Hub says against this header, if anything."""
-    card = RepoCard(f"---\n{header}---\n")
-    try:
-        card.validate(repo_type="dataset")
-    except ValueError as error:
-        return one_line(error)
+    """What the Hub says against this header, if anything.
+
+    `RepoCard.validate` makes the same request, but huggingface-hub 1 sends it to the public Hub despite HF_ENDPOINT.
+    """
+    card = {"repoType": "dataset", "content": f"---\n{header}---\n"}
+    answer = get_session().post(f"{constants.ENDPOINT}/api/validate-yaml", json=card, headers={"Accept": "text/plain"})
+    if answer.status_code == HTTPStatus.BAD_REQUEST:
+        return one_line(answer.text)
+    hf_raise_for_status(answer)
     return None
 
 

@@ -131,9 +131,11 @@ def _existing_repo(repo_id: str) -> _ExistingRepo | None:
     info = patiently(repo_id, partial(api.dataset_info, repo_id, expand=["private", "siblings", "storageVersion"]))
     refs = patiently(repo_id, partial(api.list_repo_refs, repo_id, repo_type="dataset"))
     files = {file.rfilename for file in info.siblings or ()}
+    # huggingface-hub 1 does not know this field, and leaves it under the Hub's own name.
+    storage_version = vars(info).get("storage_version") or vars(info).get("storageVersion")
     return _ExistingRepo(
         is_private=bool(info.private),
-        is_xet_only=info.storage_version == XET_ONLY,
+        is_xet_only=storage_version == XET_ONLY,
         branches={ref.name for ref in refs.branches},
         tags={ref.name for ref in refs.tags},
         files=files - {GIT_ATTRIBUTES},

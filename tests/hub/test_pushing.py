@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -28,6 +29,10 @@ from tests.hub.datasets import card_header, dataset_files, published, subset
 from tests.support import painted
 from tests.support.hub import Refusal
 from tests.support.training import TINY_ACT_OF_ANY_CHUNK
+
+IS_OLD_CLIENT = huggingface_hub.__version__.startswith("1.")
+OLD_CLIENT = "huggingface-hub 1 cannot write to a Xet V2 or SHA-256 repo."
+needs_lerobot_07 = pytest.mark.skipif(version("lerobot").startswith("0.6."), reason="It needs lerobot 0.7.")
 
 LOAD = """
 import json, sys, datasets
@@ -211,6 +216,8 @@ def test_the_clients_uploader_sends_only_what_was_written(hub, xet, in_steps, v2
 @pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
 @pytest.mark.parametrize("is_xet_only", [False, True])
 def test_files_already_sent_are_recognised(hub, xet, in_steps, v2, tmp_path, branch, algorithm, is_xet_only):
+    if IS_OLD_CLIENT and (is_xet_only or algorithm == "sha256"):
+        pytest.skip(OLD_CLIENT)
     repo = hub.add("me/new", private=True, algorithm=algorithm, is_xet_only=is_xet_only)
     folder = subset(v2, tmp_path / "out", format="v2.1")
 
@@ -232,6 +239,7 @@ def test_files_already_sent_are_recognised(hub, xet, in_steps, v2, tmp_path, bra
     assert "is sound" in lerobot_sieve.verify("me/new", revision=commit)
 
 
+@pytest.mark.skipif(IS_OLD_CLIENT, reason=OLD_CLIENT)
 def test_a_xet_file_of_equal_size_is_not_taken_for_ours(hub, xet, v2, tmp_path):
     repo = hub.add("me/new", private=True, is_xet_only=True)
     folder = subset(v2, tmp_path / "out")
@@ -329,6 +337,7 @@ def test_a_manifest_replaces_a_dataset_and_neither_is_seen_in_part(hands, hub, x
             assert dataset_files(files) in (painted.snapshot(old), manifest)
 
 
+@needs_lerobot_07
 def test_human_data_whose_licence_allows_it_is_pushed_whole_and_trains(hands, hub, cli, tmp_path, monkeypatch):
     mined = shutil.copytree(hands / "mined", tmp_path / "mined")
     painted.edit_json(mined / "recipe.json", lambda recipe: recipe["human"].update(licence="cc-by-4.0"))
@@ -346,6 +355,7 @@ def test_human_data_whose_licence_allows_it_is_pushed_whole_and_trains(hands, hu
         assert status == 0 and "Human frames get" in printed and "shorter than" not in printed
 
 
+@needs_lerobot_07
 def test_scores_name_the_repo_that_they_are_published_in(hub, v3, tmp_path):
     from lerobot.datasets import scores
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
