@@ -12,7 +12,7 @@ from lerobot_sieve.encoders.devices import Precision, cpu_has
 
 Linear = Callable[[Tensor], Tensor]
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
-FIRST_UNTRIED_TORCH = "2.16"  # Packing takes private operators, so from here on the public layer is used.
+FIRST_UNTRIED_TORCH = "2.17"  # Packing takes private operators, so from here on the public layer is used.
 TYPICAL_ROWS = 1024  # The tokens of one clip at 256 px. oneDNN takes it as a hint for the packing.
 SCORES_PER_BLOCK = 2**21  # Two heads of such a clip, or 4 MB in bf16. It was not tuned for other CPUs' caches.
 
