@@ -75,7 +75,7 @@ def _episode(task_index: int, flaw: str | None, waits: np.ndarray, rng: np.rando
         goal_at[0] = 1 - goal_at[0]
 
     actions = _actions(_moves(task, thing_at, goal_at, flaw), flaw, rng)
-    actions = np.pad(actions, [waits, (0, 0)], mode="edge")
+    actions = np.pad(actions, [waits.tolist(), [0, 0]], mode="edge")
     states = np.vstack([actions[:1], actions[:-1]])  # The arm is one frame behind its commands.
     pictures = []
     for state in states:
