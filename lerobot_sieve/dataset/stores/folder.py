@@ -47,7 +47,6 @@ class Store:
         self.root = root.resolve()
         self.origin = origin or Origin(self.root.name)
         self._allowed_folders = [self.root, *_blob_folders(self.root)]
-        self._found_inside: set[str] = set()
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -94,10 +93,7 @@ class Store:
     def refuse_link_outside(self, name: str) -> None:
         """A link could otherwise get any file of the user's copied into a result, and published."""
         path = self.root / check_name(name)
-        if name not in self._found_inside:  # Resolving is slow, and many episodes share a file.
-            self._check_inside(path.resolve(), path)
-            if path.exists():
-                self._found_inside.add(name)
+        self._check_inside(path.resolve(), path)
 
     def table(self, name: str, columns: Iterable[str] | None = None) -> pa.Table:
         """A parquet file: all of it, or those of the columns that it has."""
