@@ -28,6 +28,7 @@ from lerobot_sieve.encoders.segments import describe_footage, segment_frames
 from lerobot_sieve.encoders.settings import THUMBNAILS, VJEPA
 from lerobot_sieve.encoders.thumbnails import describe_by_thumbnails
 from lerobot_sieve.encoders.vjepa import PIXEL_MEAN, PIXEL_STD, VJepa
+from lerobot_sieve.selection.page.command import command
 from lerobot_sieve.selection.reproduce import select_flags
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.support import engines
@@ -246,6 +247,12 @@ def test_a_first_default_run_loads_no_model_and_names_none_in_its_command(v2, tm
     recipe = json.loads((tmp_path / "out/meta/sieve/recipe.json").read_bytes())
     assert recipe["described_by"] == {"model": THUMBNAILS, "camera": CAMERA}
     assert recipe["settings"]["encoder"]["model"] == THUMBNAILS and select_flags(recipe) == {"root": v2.name}
+
+
+def test_a_folder_named_thumbnails_is_not_taken_for_a_model(v2, tmp_path, monkeypatch):
+    (tmp_path / THUMBNAILS).mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert "encoder.model" not in command(lerobot_sieve.select(v2))["flags"]
 
 
 def test_a_recipe_of_format_1_is_reproduced_with_its_video_model():

@@ -12,6 +12,7 @@ from lerobot_sieve.dataset.joining.parts import every_part
 from lerobot_sieve.dataset.provenance import provenance_of
 from lerobot_sieve.dataset.recipes import Provenance
 from lerobot_sieve.dataset.reproduce import source_list_flags, source_text
+from lerobot_sieve.encoders.settings import THUMBNAILS
 from lerobot_sieve.selection.decision import Decision
 from lerobot_sieve.selection.reproduce import DEFAULT_FORMAT, changed_select_flags
 from lerobot_sieve.selection.settings import SelectSettings
@@ -55,7 +56,7 @@ def _flags(decision: Decision) -> dict[str, object]:
     flags |= {name: value for name, value in changed.items() if name not in FLAGS_SET_BY_THE_PAGE}
     if settings.cache_dir is not None:
         flags["cache_dir"] = _from_any_folder(settings.cache_dir)
-    if Path(settings.model).expanduser().is_dir():
+    if settings.model != THUMBNAILS and Path(settings.model).expanduser().is_dir():
         flags["encoder.model"] = _from_any_folder(settings.model)
     if decision.format != DEFAULT_FORMAT:
         flags["format"] = decision.format
