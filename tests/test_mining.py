@@ -80,7 +80,7 @@ def test_the_four_distances_match_the_transcription(fingers):
 
 def test_quality_is_one_for_a_copy_and_falls_with_unlikeness():
     episodes = [tracks("pour", 0), tracks("pour", 1), tracks("wipe", 2)]
-    frames = Queries.joined([queries_of(episode, 5) for episode in episodes]).frames
+    frames = Queries.of_episodes([queries_of(episode, 5) for episode in episodes]).frames
     copy, alike, unlike = compare(frames, np.array([0]), frames, np.array([[0, 72, 144]]), RIGHT).quality[0]
     assert copy == pytest.approx(1, abs=1e-3) and copy > alike > 0.5 > 0.1 > unlike
 

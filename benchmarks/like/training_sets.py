@@ -24,6 +24,7 @@ def additions(pool: SharedLabelPool, task: str, seed: int) -> dict[str, list[int
     }
 
 
+@cache
 def retrieved(pool: SharedLabelPool, task: str, **settings: object) -> list[int]:
     target = pool.target_root(task)
     if not target.exists():

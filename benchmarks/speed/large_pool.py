@@ -106,7 +106,7 @@ def robot_queries(rng: np.random.Generator) -> Queries:
     for task in range(ROBOT_TASKS):
         recording = hands(10**6 + task, ROBOT_EPISODES_PER_TASK)
         by_task.append(queries_of(tracks_to_match(recording), SETTINGS.stride))
-    queries = Queries.joined(by_task)
+    queries = Queries.of_episodes(by_task)
     chosen = rng.choice(len(queries), min(QUERIES, len(queries)), replace=False)
     return queries[np.sort(chosen)]
 

@@ -192,7 +192,7 @@ def _ranked_with_cut(
     if settings.min_quality is not None or settings.is_published:
         return search(queries, language), settings.min_quality or 0.0
     decoys = decoys_of(queries)
-    everyone = queries.followed_by(decoys.queries)
+    everyone = Queries.joined([queries, decoys.queries])
     found = search(everyone, language.with_copies_of(decoys.origins))
     ranked = found.of_queries(0, len(queries))
     by_chance = found.of_queries(len(queries), len(everyone))

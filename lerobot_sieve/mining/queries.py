@@ -32,37 +32,28 @@ class Queries:
             sketches=self.sketches[:, chosen],
         )
 
-    def followed_by(self, others: "Queries") -> "Queries":
-        """`others` have frames of their own."""
-        left, right = map(np.concatenate, zip(self.frames.sides, others.frames.sides, strict=True))
-        return replace(
-            self,
+    @staticmethod
+    def joined(parts: list["Queries"]) -> "Queries":
+        """Each part has frames of its own."""
+        lengths = np.array([len(part.frames) for part in parts])
+        first_frames = np.cumsum(lengths) - lengths
+        left = np.concatenate([part.frames.sides[0] for part in parts])
+        right = np.concatenate([part.frames.sides[1] for part in parts])
+        return Queries(
             frames=HandFrames((left, right)),
-            starts=np.append(self.starts, len(self.frames) + others.starts),
-            episodes=np.append(self.episodes, others.episodes),
-            steps=np.append(self.steps, others.steps),
-            fingers=np.concatenate([self.fingers, others.fingers]),
-            sketches=np.concatenate([self.sketches, others.sketches], axis=1),
+            starts=np.concatenate([first + part.starts for first, part in zip(first_frames, parts, strict=True)]),
+            episodes=np.concatenate([part.episodes for part in parts]),
+            steps=np.concatenate([part.steps for part in parts]),
+            fingers=np.concatenate([part.fingers for part in parts]),
+            sketches=np.concatenate([part.sketches for part in parts], axis=1),
+            pauses=sum(part.pauses for part in parts),
         )
 
     @staticmethod
-    def joined(by_episode: list["Queries"]) -> "Queries":
+    def of_episodes(by_episode: list["Queries"]) -> "Queries":
         """The queries of several robot episodes, from those of each."""
-        counts = [len(part) for part in by_episode]
-        first_frames = np.cumsum([0, *(len(part.frames) for part in by_episode)])
-        episodes = np.repeat(np.arange(len(by_episode)), counts)
-        steps = np.concatenate([part.steps for part in by_episode])
-        left = np.concatenate([part.frames.sides[0] for part in by_episode])
-        right = np.concatenate([part.frames.sides[1] for part in by_episode])
-        return Queries(
-            frames=HandFrames((left, right)),
-            starts=first_frames[episodes] + steps,
-            episodes=episodes,
-            steps=steps,
-            fingers=np.concatenate([part.fingers for part in by_episode]),
-            sketches=np.concatenate([part.sketches for part in by_episode], axis=1),
-            pauses=sum(part.pauses for part in by_episode),
-        )
+        episodes = np.repeat(np.arange(len(by_episode)), [len(part) for part in by_episode])
+        return replace(Queries.joined(by_episode), episodes=episodes)
 
 
 def queries_of(tracks: Tracks, stride: int) -> Queries:

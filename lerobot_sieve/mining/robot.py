@@ -60,7 +60,7 @@ def read_queries(corpus: Corpus, settings: MineSettings) -> QueryingRobot:
     else:
         _read_egodex(corpus, reader, settings.skip_broken)
 
-    queries = Queries.joined([episode.queries for episode in reader.episodes])
+    queries = Queries.of_episodes([episode.queries for episode in reader.episodes])
     if not len(queries):
         raise SieveError(
             "No hand of the robot moves for a whole second, so there is nothing to match. Check --robot.preset."
