@@ -51,8 +51,10 @@ LOSSY = {
     "av1": Encoding("libaom-av1", {"crf": "24", "b": "0", **REALTIME_AV1}),
     "mpeg4": Encoding("mpeg4", {"qmin": "2", "qmax": "2"}),
 }
+# Looking ahead keeps "superfast" within a tenth of the size of "veryfast" on a real recording, in half the time.
+LOOKING_AHEAD = {"mbtree": "1", "rc-lookahead": "10"}
 # Set by eye: the grasps in the real samples are plain to see at this quality.
-PREVIEW = {"h264": Encoding("libx264", {"crf": "28", "preset": "veryfast", "bf": "0", "g": "100"})}
+PREVIEW = {"h264": Encoding("libx264", {"crf": "28", "preset": "superfast", "bf": "0", "g": "100", **LOOKING_AHEAD})}
 
 
 def frame_rate(fps: float) -> Fraction:
@@ -73,9 +75,11 @@ def encode_pictures(
     return _as_clip(_mp4(_as_frames(pictures, pixel_format), fps, codec, LOSSY))
 
 
-def encode_preview(pictures: Iterable[np.ndarray], fps: float) -> bytes:
-    """A small MP4 file that any browser plays, from (height, width, 3) RGB whose sides are even."""
-    return _mp4(_as_frames(pictures, ANY_PLAYER_PIXELS), fps, ANY_PLAYER_CODEC, PREVIEW).getvalue()
+def encode_preview(frames: Iterable[av.VideoFrame], height: int, width: int, fps: float) -> bytes:
+    """A small MP4 file that any browser plays. Both sides must be even."""
+    scaler = VideoReformatter()
+    scaled = (scaler.reformat(frame, width, height, ANY_PLAYER_PIXELS, interpolation="AREA") for frame in frames)
+    return _mp4(scaled, fps, ANY_PLAYER_CODEC, PREVIEW).getvalue()
 
 
 def _as_frames(pictures: Iterable[np.ndarray], pixel_format: str) -> Iterator[av.VideoFrame]:

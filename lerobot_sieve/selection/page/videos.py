@@ -19,7 +19,7 @@ from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.video.encode import PREVIEW, encode_preview
 from lerobot_sieve.video.footage import Footage
 from lerobot_sieve.video.measuring import measured
-from lerobot_sieve.video.pictures import shrunk_size, squeezed
+from lerobot_sieve.video.pictures import shrunk_size
 
 # These were chosen by hand. A preview must be enough to judge a grasp by.
 PREVIEW_SIDE = 240  # The shorter one, in pixels.
@@ -93,7 +93,7 @@ def _preview(footage: Footage, fps: float) -> bytes:
     frames = footage.frames(PREVIEW_SIDE)
     first = next(frames)
     width, height = shrunk_size(first.width, first.height, PREVIEW_SIDE)
-    return encode_preview(squeezed(chain([first], frames), height + height % 2, width + width % 2), fps)
+    return encode_preview(chain([first], frames), height + height % 2, width + width % 2, fps)
 
 
 def source_videos(dataset: Dataset, indices: list[int]) -> JsonObject:

@@ -1,8 +1,9 @@
-"""Where some pictures differ from the last of them. scipy is imported late, since a cached run does not need it."""
+"""Where some pictures differ from the last of them. Libraries are imported late: a cached run needs none."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 MIN_CONTRAST = 24  # Of 255. Compression and a sensor's noise change a shrunken picture by less.
 
@@ -21,12 +22,18 @@ class Changes:
 
 def changes_until_last(pictures: np.ndarray) -> Changes:
     """`pictures` are (pictures, height, width, 3). An edge that only trembles by a pixel makes no difference."""
-    from scipy.ndimage import maximum_filter, minimum_filter
+    import cv2
 
-    colours = pictures.astype(np.int16)
-    lowest = minimum_filter(colours, size=3, axes=(1, 2))
-    highest = maximum_filter(colours, size=3, axes=(1, 2))
+    neighbours = np.ones((3, 3), np.uint8)
+    colours = _by_colour(pictures)
+    lowest = _by_colour([cv2.erode(picture, neighbours) for picture in pictures])
+    highest = _by_colour([cv2.dilate(picture, neighbours) for picture in pictures])
     last_beyond_others = np.maximum(lowest[:-1] - colours[-1], colours[-1] - highest[:-1])
     others_beyond_last = np.maximum(lowest[-1] - colours[:-1], colours[:-1] - highest[-1])
-    differences = np.maximum(last_beyond_others, others_beyond_last).max(axis=-1)
-    return Changes(differs=differences > MIN_CONTRAST, edges=(highest - lowest).max(axis=-1))
+    differences = np.maximum(last_beyond_others, others_beyond_last).max(axis=1)
+    return Changes(differs=differences > MIN_CONTRAST, edges=(highest - lowest).max(axis=1))
+
+
+def _by_colour(pictures: ArrayLike) -> np.ndarray:
+    """(pictures, 3, height, width), since NumPy is slow along a last axis of three."""
+    return np.moveaxis(np.asarray(pictures), -1, 1).astype(np.int16, order="C")

@@ -70,7 +70,7 @@ def _numbers(footage: Footage) -> bytes:
     for picture in to_arrays(footage.frames(SHORT_SIDE), SHORT_SIDE):
         colours = picture.astype(np.float32)
         blocks = _block_means(colours, BLOCK)
-        large_blocks = _block_means(colours, CHANGE_BLOCK)
+        large_blocks = _block_means(blocks, CHANGE_BLOCK // BLOCK)
         change = 0 if earlier_blocks is None else np.abs(large_blocks - earlier_blocks).max()
         sharpness = _contrast(colours) / (_contrast(blocks) + 1)
         numbers.append([np.quantile(blocks.max(axis=-1), BRIGHT_QUANTILE), change, sharpness])
@@ -80,8 +80,9 @@ def _numbers(footage: Footage) -> bytes:
 
 def _block_means(colours: np.ndarray, side: int) -> np.ndarray:
     height, width, _ = colours.shape
-    by_rows = np.add.reduceat(colours, np.arange(0, height, side), axis=0)
-    return np.add.reduceat(by_rows, np.arange(0, width, side), axis=1) / side**2
+    padded = np.pad(colours, [(0, -height % side), (0, -width % side), (0, 0)])
+    by_rows = padded.reshape(-1, side, *padded.shape[1:]).sum(axis=1)
+    return by_rows.reshape(len(by_rows), -1, side, 3).sum(axis=2) / side**2
 
 
 def _contrast(colours: np.ndarray) -> float:
