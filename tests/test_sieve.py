@@ -5,11 +5,16 @@ import re
 import numpy as np
 import pytest
 
+from lerobot_sieve.selection.faults.path_gaps import RIDGE, path_gaps
 from lerobot_sieve.selection.geometry import pairwise_distances
+from lerobot_sieve.selection.paths import Paths
 from lerobot_sieve.selection.ranking.floors import with_floor, with_floors
 from lerobot_sieve.selection.ranking.groups import NO_GROUP, sizeable
-from lerobot_sieve.selection.ranking.nearest import nearest_better
+from lerobot_sieve.selection.ranking.nearest_lists import nearest_better
+from lerobot_sieve.selection.ranking.neighbourhoods import MAX_SIZE, neighbourhoods_of
 from lerobot_sieve.selection.ranking.novelty import gaps_when_picked
+from lerobot_sieve.selection.ranking.points import LOOK_WIDTH, Points
+from lerobot_sieve.selection.ranking.segments import Segments
 from tests.support.arms import episode, select
 
 FLAWS = {"shaky": "shakes", "hesitant": "hesitates", "fumbled": "regrasps", "abandoned": "stops early|never moves"}
@@ -94,6 +99,39 @@ def test_novelty_follows_plain_facility_location():
         expected[pick] = gaps[pick]
         gaps = np.minimum(gaps, distances[pick])
     assert gaps_when_picked(distances, reliability) == pytest.approx([expected[at] for at in range(25)])
+
+
+def paths_through(points):
+    return Paths(points=points.astype(np.float32), frames=np.zeros(points.shape[:2], int), travel=np.ones(len(points)))
+
+
+@pytest.mark.parametrize("copies", [0, 3, 9])
+def test_the_gap_to_a_blend_follows_its_equation(copies):
+    rng = np.random.default_rng(copies)
+    points = 50 + rng.normal(size=(13, 16, 3))
+    points[:copies] = points[0]
+    paths = paths_through(points)
+    peers = np.array([np.delete(np.arange(13), at) for at in range(13)])
+    found = path_gaps(paths, peers).on_the_way.to_blend
+    for at in range(13):
+        offsets = (paths.points[peers[at]] - paths.points[at]).astype(float).reshape(12, -1)
+        products = offsets @ offsets.T
+        weights = np.linalg.solve(products + (RIDGE * np.median(products.diagonal()) + 1e-12) * np.eye(12), np.ones(12))
+        blend = (weights / weights.sum() @ offsets).reshape(16, 3)
+        assert found[at] == pytest.approx(np.linalg.norm(blend, axis=1).mean(), abs=1e-5)
+
+
+def test_a_large_task_is_halved_between_its_kinds_of_episode():
+    rng = np.random.default_rng(0)
+    count = 8 * MAX_SIZE
+    is_far = rng.permutation(count) < count // 2
+    segments = Segments(vectors=rng.normal(size=(count, LOOK_WIDTH)), starts=np.arange(count + 1))
+    paths = paths_through(rng.normal(size=(count, 16, 3)) + 10 * is_far[:, None, None])
+    everyone = np.arange(count)
+    neighbourhoods = neighbourhoods_of(everyone, np.zeros(count, int), Points.of(segments, paths, everyone))
+    assert sorted(np.concatenate(neighbourhoods)) == list(everyone)
+    assert [len(members) for members in neighbourhoods] == [MAX_SIZE] * 8
+    assert all(len(set(is_far[members])) == 1 for members in neighbourhoods)
 
 
 def test_the_nearest_kept_episode_is_listed_under_every_budget():

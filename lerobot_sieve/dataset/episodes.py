@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -192,7 +193,7 @@ class Dataset:
         if pa.types.is_null(column.type):
             return np.ma.masked_all((episode.length, *feature.shape), feature.dtype)
         values = to_exact_numpy(column)
-        if values is None or values.size != episode.length * np.prod(feature.shape):
+        if values is None or values.size != episode.length * prod(feature.shape):
             raise SieveError(f"{episode.data_file}: {name} does not have the shape {feature.shape} in every row")
         return values.astype(feature.dtype, copy=False).reshape(episode.length, *feature.shape)
 

@@ -14,6 +14,7 @@ from lerobot_sieve.video.pictures import squeezed
 
 SIDE = 16  # In pixels.
 VALUES = SIDE * SIDE * 3
+IS_OF_COLOUR = np.tile(np.eye(3, dtype=np.float32), SIDE * SIDE)  # (3, VALUES)
 SALT = ("thumbnails", SIDE)
 THUMBNAILS_PER_SEGMENT = 3  # Those of its start, middle and end, as the paper takes a model's features.
 
@@ -29,8 +30,10 @@ def thumbnails(
 
 def without_lighting(pictures: np.ndarray) -> np.ndarray:
     """(pictures, VALUES). Each colour is divided by its mean, so that a dimmer or warmer light is no other scene."""
-    pixels = pictures.reshape(len(pictures), -1, 3)
-    return (pixels / (1 + pixels.mean(axis=1, keepdims=True, dtype=np.float32))).reshape(pictures.shape)
+    values = pictures.astype(np.float32)
+    # Both products only add or repeat values. Along an axis of three, NumPy's own ways are several times as slow.
+    means = values @ IS_OF_COLOUR.T / SIDE**2
+    return values / ((1 + means) @ IS_OF_COLOUR)
 
 
 class ThumbnailFeatures(SegmentFeatures):

@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from lerobot_sieve.support.arrays import evenly
-
-SAMPLED_POINTS = 2000  # Bounds the time that finding directions takes. Not tuned.
 ROUNDING_ERROR = 1e-12  # Of the largest squared distance from the centre, in float64.
 
 
@@ -18,7 +15,9 @@ def pairwise_distances(points: np.ndarray) -> np.ndarray:
     centred = (points - points.mean(0)).astype(float)
     squared_sizes = np.square(centred).sum(1)
     squared_distances = squared_sizes[:, None] + squared_sizes
-    squared_distances -= 2 * centred @ centred.T
+    products = centred @ centred.T  # NumPy sees that this is symmetric, and works out only half.
+    products *= 2
+    squared_distances -= products
     squared_distances[squared_distances <= ROUNDING_ERROR * squared_sizes.max()] = 0
     return np.sqrt(squared_distances, out=squared_distances)
 
@@ -34,8 +33,7 @@ def distances_between(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def main_directions(points: np.ndarray, count: int) -> np.ndarray:
     """(width, count): the directions in which the points vary most. The largest entry of each is positive."""
-    sample = points[evenly(len(points), SAMPLED_POINTS)]
-    centred = sample - sample.mean(0)
+    centred = points - points.mean(0)
     least_first = np.linalg.eigh(centred.T @ centred).eigenvectors
     directions = least_first[:, ::-1][:, :count]
     largest_entries = directions[np.abs(directions).argmax(0), np.arange(directions.shape[1])]

@@ -1,11 +1,12 @@
 """The way that the robot goes in each episode, apart from its pace."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from lerobot_sieve.selection.cutting.movement import Movement
-from lerobot_sieve.selection.geometry import sizes_of
+from lerobot_sieve.selection.geometry import pairwise_distances, sizes_of
 from lerobot_sieve.selection.joints.standardising import sampled_frames
 from lerobot_sieve.support.arrays import evenly, runs
 from lerobot_sieve.support.padding import Padded, padded
@@ -29,6 +30,11 @@ class Paths:
     def flat(self) -> np.ndarray:
         """(episodes, PATH_POINTS * width)"""
         return self.points.reshape(len(self.points), -1)
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """(episodes, episodes), so ask it only of a neighbourhood."""
+        return pairwise_distances(self.flat)
 
     def only(self, episodes: np.ndarray) -> "Paths":
         return Paths(points=self.points[episodes], frames=self.frames[episodes], travel=self.travel[episodes])

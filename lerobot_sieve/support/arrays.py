@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
+ROWS_PER_BATCH = 4096  # Bounds the memory, and changes no result.
+
 
 def members_of(groups: np.ndarray) -> list[np.ndarray]:
     """The positions in each group, by ascending group: [7, 3, 7] gives [[1], [0, 2]]."""
@@ -49,3 +51,7 @@ def consecutive(numbers: np.ndarray) -> range | None:
     if (np.diff(numbers) != 1).any():
         return None
     return range(numbers[0], numbers[-1] + 1)
+
+
+def batches(count: int) -> list[slice]:
+    return [slice(first, first + ROWS_PER_BATCH) for first in range(0, count, ROWS_PER_BATCH)]

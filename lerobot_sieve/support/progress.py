@@ -61,7 +61,7 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
             yield item
             bar.advance(task_id)
             elapsed = task.elapsed or 0
-            if not console.is_terminal and task.time_remaining and elapsed > next_line_at:
+            if elapsed > next_line_at and not console.is_terminal and task.time_remaining:
                 next_line_at = elapsed + LOG_LINE_SECONDS
                 say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining:.0f} s left")
 

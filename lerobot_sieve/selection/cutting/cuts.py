@@ -61,7 +61,7 @@ def pauses(positions: np.ndarray) -> np.ndarray:
 
 def _midway(trace: np.ndarray, start: int, end: int) -> int:
     progress = (trace[start : end + 1] - trace[start]) / (trace[end] - trace[start])
-    return start + int(np.argmax(progress > 0.5))
+    return start + int((progress > 0.5).argmax())
 
 
 def _turning_points(trace: np.ndarray, threshold: float) -> list[int]:

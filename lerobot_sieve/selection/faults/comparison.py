@@ -50,9 +50,11 @@ class Comparison:
 
     def _rarity(self, gaps: np.ndarray) -> np.ndarray:
         """By the gap to a sound episode that is nearly the nearest, so that two alike faults do not hide each other."""
-        to_sound = np.sort(gaps[:, self.is_sound], axis=1)
+        to_sound = gaps.compress(self.is_sound, axis=1)
         place = np.minimum(LOOK_NEIGHBOUR + self.is_sound, to_sound.shape[1] - 1)  # A sound one is nearest itself.
-        return np.log(self.ratio_to_peers(to_sound[np.arange(len(gaps)), place]))
+        to_sound.partition(place.max(), axis=1)
+        nearest_first = np.sort(to_sound[:, : place.max() + 1], axis=1)
+        return np.log(self.ratio_to_peers(nearest_first[np.arange(len(gaps)), place]))
 
     @property
     def rare_start_leeway(self) -> np.ndarray:

@@ -44,8 +44,11 @@ class PathGaps:
 
 
 def path_gaps(paths: Paths, peers: np.ndarray) -> PathGaps:
-    offsets = (paths.points[peers] - paths.points[:, None]).astype(float)  # (episodes, peers, points, width)
-    to_blend = sizes_of(_best_blend(offsets))  # (episodes, points)
+    offsets = paths.points.take(peers, axis=0)  # (episodes, peers, points, width)
+    offsets -= paths.points[:, None]
+    weights = _blend_weights(paths.distances, peers).astype(offsets.dtype)
+    blended = weights[:, None] @ offsets.reshape(*peers.shape, -1)
+    to_blend = sizes_of(blended.reshape(paths.points.shape))  # (episodes, points)
     to_each_peer = sizes_of(offsets)  # (episodes, peers, points)
     usual_travel = np.median(paths.travel[peers], axis=1) + 1e-9
     on_the_way = Gaps(
@@ -60,14 +63,18 @@ def path_gaps(paths: Paths, peers: np.ndarray) -> PathGaps:
     return PathGaps(on_the_way=on_the_way, at_the_end=at_the_end, widest_frames=widest_frames)
 
 
-def _best_blend(offsets: np.ndarray) -> np.ndarray:
-    """(episodes, points, width): the offset from each path to the best blend of its peers' paths."""
-    count, peer_count, point_count, width = offsets.shape
-    flat = offsets.reshape(count, peer_count, -1)
-    products = flat @ flat.transpose(0, 2, 1)  # (episodes, peers, peers)
-    squared_sizes = np.diagonal(products, axis1=1, axis2=2)
-    ridge = RIDGE * np.median(squared_sizes, axis=1) + 1e-12
-    regularised = products + ridge[:, None, None] * np.eye(peer_count)
-    weights = np.linalg.solve(regularised, np.ones((count, peer_count, 1)))
-    weights /= weights.sum(1, keepdims=True)
-    return (weights.transpose(0, 2, 1) @ flat).reshape(count, point_count, width)
+def _blend_weights(distances: np.ndarray, peers: np.ndarray) -> np.ndarray:
+    """(episodes, peers), from the distances between whole paths.
+
+    By the law of cosines, 2 d_j . d_k = |d_j|^2 + |d_k|^2 - |d_j - d_k|^2. That is far cheaper than multiplying out.
+    """
+    count, peer_count = peers.shape
+    squares = np.square(distances)
+    to_peers = np.take_along_axis(squares, peers, axis=1)
+    twice_products = to_peers[:, :, None] + to_peers[:, None]  # (episodes, peers, peers)
+    twice_products -= squares.take(peers[:, :, None] * count + peers[:, None])
+    ridge = RIDGE * np.median(to_peers, axis=1, keepdims=True) + 1e-12
+    diagonal = np.arange(peer_count)
+    twice_products[:, diagonal, diagonal] += 2 * ridge
+    weights = np.linalg.solve(twice_products, np.ones(peer_count))
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ from lerobot_sieve.support.cache import Cache, digest
 
 # Raise this whenever the same episodes could get another Ranking, even if only a fault is worded differently.
 # Otherwise users keep getting the old one from their caches. tests/test_ranking_version.py holds it to that.
-RANKING_VERSION = 5
+RANKING_VERSION = 6
 MAX_CACHED_BYTES = 9 * 10**8  # SQLite holds no value of over 10**9 bytes.
 
 

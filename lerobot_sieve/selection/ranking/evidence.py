@@ -9,21 +9,18 @@ from lerobot_sieve.encoders.settings import THUMBNAILS
 from lerobot_sieve.encoders.thumbnails import without_lighting
 from lerobot_sieve.selection.cutting.movement import Movement
 from lerobot_sieve.selection.faults.screening.screen import Screening
-from lerobot_sieve.selection.geometry import main_directions
 from lerobot_sieve.selection.paths import Paths, paths_of
-from lerobot_sieve.selection.ranking.nearest import nearest_better
+from lerobot_sieve.selection.ranking.nearest_lists import nearest_better
 from lerobot_sieve.selection.ranking.neighbourhoods import neighbourhoods_of
+from lerobot_sieve.selection.ranking.points import LOOK_WIDTH, Points, looks_of
 from lerobot_sieve.selection.ranking.ranker import Candidates
 from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.ranking.segments import PCA_WIDTH, Segments, reduced_segments
 from lerobot_sieve.selection.sources.lighting import end_looks_in_one_scene, other_scenes, segments_in_one_scene
-from lerobot_sieve.support.arrays import evenly
 from lerobot_sieve.support.progress import say
 from lerobot_sieve.support.threads import single_threaded_algebra
 
-LOOK_WIDTH = 32  # How many of a segment's principal components count toward its episode's look. Set by hand.
 MAX_SEGMENT_VALUES = 2**26  # 270 MB. It bounds the time and the memory, and was not tuned.
-MEASURED_EPISODES = 10_000  # For a spread. It bounds the memory, and was not tuned.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,22 +32,21 @@ class Evidence:
     end_looks: np.ndarray  # See Description.
     models: np.ndarray  # The episodes that passed screening, from which all is learnt. If none did, all of them.
     tasks: np.ndarray  # (episodes,)
-    looks: np.ndarray  # (episodes, width): the first and last segments, so that the number of cuts does not show.
-    looks_as_filmed: np.ndarray  # The same, with each sitting's lighting and background left in.
+    looks_as_filmed: np.ndarray | None  # (episodes, width), if a sitting's lighting was taken out of the segments.
     first_thumbnails: np.ndarray  # (episodes, pixels), as filmed. There are none unless thumbnails are the features.
     sources: np.ndarray  # (episodes,)
-    points: np.ndarray  # (episodes, width): the look and the path together, with equal weight.
+    points: Points
     neighbourhoods: list[np.ndarray]  # The episodes of each. Together they are the models.
 
-    def scenes_of(self, episodes: np.ndarray) -> np.ndarray:
-        """(episodes, width): what peers are chosen by. Sources may be filmed apart because they are of other tasks.
+    def scenes_of(self, episodes: np.ndarray) -> np.ndarray | None:
+        """(episodes, width): what peers are chosen by, or None if that is their looks.
 
-        Thumbnails show so plainly how an episode went that botched ones would be each other's peers. So of those,
-        only the first counts.
+        Sources may be filmed apart because they are of other tasks. And thumbnails show so plainly how an episode went
+        that botched ones would be each other's peers, so of those only the first counts.
         """
         if self.first_thumbnails.size:
             return without_lighting(self.first_thumbnails[episodes])
-        return self.looks_as_filmed[episodes]
+        return None if self.looks_as_filmed is None else self.looks_as_filmed[episodes]
 
 
 def rank_on_evidence(
@@ -63,7 +59,7 @@ def rank_on_evidence(
         ranking = method(evidence)
         ranking = replace(
             ranking,
-            map_points=evidence.points @ main_directions(evidence.points, 2),
+            map_points=evidence.points.along_main_directions(np.arange(len(evidence.points)), 2),
             nearest_better=nearest_better(evidence.neighbourhoods, evidence.points, ranking.ranks),
         )
     return ranking, evidence
@@ -81,14 +77,11 @@ def _evidence(candidates: Candidates, width: int) -> Evidence:
     end_looks = description.end_looks
     sources = description.source_numbers
     if sources.any() and "motion" not in description.described_by:
-        looks_as_filmed = _looks(segments)
+        looks_as_filmed = looks_of(segments, np.s_[:])
         scenes = list(other_scenes(sources, candidates.tasks, looks_as_filmed, paths.flat, models))
         segments = segments_in_one_scene(segments, scenes)
         end_looks = end_looks_in_one_scene(end_looks, scenes)
-    points = np.hstack([_looks(segments), paths.flat])
-    looks, ways = np.hsplit(points, [points.shape[1] - paths.flat.shape[1]])
-    _give_unit_spread(looks, models)
-    _give_unit_spread(ways, models)
+    points = Points.of(segments, paths, models)
     is_by_thumbnails = description.described_by.get("model") == THUMBNAILS
     return Evidence(
         segments=segments,
@@ -98,8 +91,7 @@ def _evidence(candidates: Candidates, width: int) -> Evidence:
         end_looks=end_looks,
         models=models,
         tasks=candidates.tasks,
-        looks=looks,
-        looks_as_filmed=looks if looks_as_filmed is None else looks_as_filmed,
+        looks_as_filmed=looks_as_filmed,
         first_thumbnails=description.end_looks[:, 0] if is_by_thumbnails else np.zeros(0),
         sources=sources,
         points=points,
@@ -112,14 +104,3 @@ def affordable_width(candidates: Candidates) -> int:
     assert candidates.description is not None
     segment_count = candidates.description.movement.segment_starts[-1]
     return int(np.clip(MAX_SEGMENT_VALUES // segment_count, LOOK_WIDTH, PCA_WIDTH))
-
-
-def _looks(segments: Segments) -> np.ndarray:
-    main_components = segments.vectors[:, :LOOK_WIDTH]
-    return np.hstack([main_components[segments.firsts], main_components[segments.lasts]])
-
-
-def _give_unit_spread(points: np.ndarray, models: np.ndarray) -> None:
-    """In place, since a million episodes' points are large."""
-    spread = np.sqrt(points[models[evenly(len(models), MEASURED_EPISODES)]].var(0).sum())
-    points /= spread or 1

@@ -30,9 +30,7 @@ def allocate(
         capacity: (items,): how many times each item can be chosen.
         scale: (items,): what each item's gain is multiplied by. Unset, 1.
     """
-    if scale is None:
-        scale = np.ones(len(capacity))
-    exposure = _Exposure(amounts, weights)
+    exposure = _Exposure(amounts, weights, np.ones(len(capacity)) if scale is None else scale)
     turns_left = capacity.astype(np.int64)
     contender_count = max(MIN_CONTENDERS, 2 * int(len(capacity) ** 0.5))
     items = np.arange(len(capacity))
@@ -42,34 +40,35 @@ def allocate(
         if np.count_nonzero(turns_left) < MIN_LIVE_SHARE * len(items):
             items = np.flatnonzero(turns_left)
             terms_of_items = exposure.terms_of_items[items]
-        gains = terms_of_items @ exposure.term_gains * scale[items]
+        gains = terms_of_items @ exposure.term_gains
         gains[turns_left[items] == 0] = -np.inf
         play_off = _play_off_among(items, gains, contender_count)
-        chosen += _play(play_off, exposure, turns_left, scale)
+        chosen += _play(play_off, exposure, turns_left)
     return np.array(chosen, np.int64)
 
 
 class _Exposure:
     """What the chosen items hold so far, and what adding to that would gain.
 
-    A term is a distinct pair of a feature and an amount. An item's gain is the sum of its terms' gains.
+    A term is a distinct pair of a feature and an amount. An item gains its scale times the sum of its terms' gains.
     """
 
-    def __init__(self, amounts: sparse.csr_array, weights: np.ndarray) -> None:
+    def __init__(self, amounts: sparse.csr_array, weights: np.ndarray, scale: np.ndarray) -> None:
         self._amounts = amounts
         self._held = np.zeros(len(weights))
 
-        levels, level_of_entry = np.unique(amounts.data, return_inverse=True)
-        code_of_entry = amounts.indices.astype(np.int64) * len(levels) + level_of_entry
-        codes, term_of_entry = np.unique(code_of_entry, return_inverse=True)
+        levels = np.unique(amounts.data)
+        code_of_entry = amounts.indices.astype(np.int64) * len(levels) + levels.searchsorted(amounts.data)
+        codes = np.unique(code_of_entry)
+        term_of_entry = codes.searchsorted(code_of_entry)
         self._term_features = codes // len(levels)  # Ascending.
         self._term_amounts = levels[codes % len(levels)]
         self._term_weights = weights[self._term_features]
         first_terms = np.searchsorted(self._term_features, np.arange(len(weights)))
         self._terms_of_feature = np.split(np.arange(len(codes)), first_terms[1:])
 
-        ones = np.ones(len(term_of_entry))
-        self.terms_of_items = sparse.csr_array((ones, term_of_entry, amounts.indptr), (amounts.shape[0], len(codes)))
+        scales = np.repeat(scale, np.diff(amounts.indptr))
+        self.terms_of_items = sparse.csr_array((scales, term_of_entry, amounts.indptr), (amounts.shape[0], len(codes)))
         self.term_gains = self._term_weights * np.log1p(self._term_amounts)
 
     def add(self, item: int) -> None:
@@ -99,15 +98,14 @@ def _play_off_among(items: np.ndarray, gains: np.ndarray, contender_count: int) 
     return _PlayOff(contenders=contenders, gain_to_beat=gain_to_beat, last_to_win_a_tie=items[tied[-1]])
 
 
-def _play(play_off: _PlayOff, exposure: _Exposure, turns_left: np.ndarray, scale: np.ndarray) -> list[int]:
+def _play(play_off: _PlayOff, exposure: _Exposure, turns_left: np.ndarray) -> list[int]:
     """Choose contenders until another item might be better. Each choice changes `exposure` and `turns_left`."""
     contenders = play_off.contenders
     their_terms = exposure.terms_of_items[contenders]
-    their_scale = scale[contenders]
     barred = np.zeros(len(contenders))  # Minus infinity once spent.
     chosen: list[int] = []
     while True:
-        gains = their_terms @ exposure.term_gains * their_scale + barred
+        gains = their_terms @ exposure.term_gains + barred
         best = gains.argmax()
         item = contenders[best]
         if gains[best] < play_off.gain_to_beat:

@@ -8,13 +8,13 @@ from lerobot_sieve.selection.geometry import pairwise_distances, sizes_of
 from lerobot_sieve.selection.ranking.evidence import Evidence
 from lerobot_sieve.selection.ranking.nearest import nearest_kept
 from lerobot_sieve.selection.ranking.ranking import NO_EPISODE, Ranking
+from lerobot_sieve.support.arrays import batches
 
 SMALLER_SHARES = (0.25, 0.5, 0.75)  # Of all episodes.
 MAX_SHARE_OF_WORTHY = 0.85  # A budget that saves less is not worth advising.
 COVERED_QUANTILE = 0.75  # Of the sound episodes that it drops.
 MAX_COVERED_GAP = 0.25  # Set by hand, well under the 0.37 of the most repetitive public dataset that was tried.
 MIN_KEPT_PER_NEIGHBOURHOOD = 12
-EPISODES_PER_BATCH = 4096  # Bounds the memory, and changes no result.
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class _Gaps:
     def to(self, others: np.ndarray) -> np.ndarray:
         """(episodes,), and infinite for NO_EPISODE."""
         points = self.evidence.points
-        gaps = np.concatenate([sizes_of(points[batch] - points[others[batch]]) for batch in _batches(len(others))])
+        gaps = np.concatenate([sizes_of(points[batch] - points[others[batch]]) for batch in batches(len(others))])
         return np.where(others == NO_EPISODE, np.inf, gaps / self.units)
 
 
@@ -42,7 +42,7 @@ def with_likeness(ranking: Ranking, evidence: Evidence) -> Ranking:
     gaps = _Gaps.of(evidence)
     nearest = ranking.nearest_better[:, 0]
     paths = evidence.paths
-    path_gaps = (sizes_of(paths.points[batch] - paths.points[nearest[batch]]) for batch in _batches(len(nearest)))
+    path_gaps = (sizes_of(paths.points[batch] - paths.points[nearest[batch]]) for batch in batches(len(nearest)))
     widest = np.concatenate([of_batch.argmax(axis=1) for of_batch in path_gaps])
     return replace(
         ranking,
@@ -51,10 +51,6 @@ def with_likeness(ranking: Ranking, evidence: Evidence) -> Ranking:
         source_gaps=_source_gaps(ranking, evidence),
         smaller_count=np.array(_smaller_count(ranking, evidence, gaps)),
     )
-
-
-def _batches(count: int) -> list[slice]:
-    return [slice(first, first + EPISODES_PER_BATCH) for first in range(0, count, EPISODES_PER_BATCH)]
 
 
 def _source_gaps(ranking: Ranking, evidence: Evidence) -> np.ndarray:

@@ -4,31 +4,31 @@ A sizeable task is its own neighbourhood. The rest, such as episodes that each h
 A large neighbourhood is halved along its main direction until the halves are small.
 """
 
-from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from lerobot_sieve.selection.geometry import main_directions
 from lerobot_sieve.selection.ranking.groups import sizeable
+from lerobot_sieve.selection.ranking.points import Points
 from lerobot_sieve.support.arrays import members_of
+from lerobot_sieve.support.threads import CORES, thread_map
 
 MAX_SIZE = 600  # Bounds the time, which grows faster than the square of the size. Not tuned.
+NEIGHBOURHOOD_THREADS = min(
+    CORES, 2
+)  # About half of the work on one holds the interpreter, so more would only contend.
 
 
-def neighbourhoods_of(episodes: np.ndarray, tasks: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
-    """The episodes of each neighbourhood. Each of these is in exactly one. The arrays are of all episodes."""
-    neighbourhoods: list[np.ndarray] = []
-    for members in members_of(sizeable(tasks[episodes])):
-        neighbourhoods.extend(_halved_until_small(episodes[members], points))
-    return neighbourhoods
+def neighbourhoods_of(episodes: np.ndarray, tasks: np.ndarray, points: Points) -> list[np.ndarray]:
+    """The episodes of each neighbourhood. Each of these is in exactly one. `tasks` and `points` are of all episodes."""
+    groups = [episodes[members] for members in members_of(sizeable(tasks[episodes]))]
+    return list(chain.from_iterable(thread_map(partial(_halved_until_small, points), groups, NEIGHBOURHOOD_THREADS)))
 
 
-def _halved_until_small(members: np.ndarray, points: np.ndarray) -> Iterator[np.ndarray]:
+def _halved_until_small(points: Points, members: np.ndarray) -> list[np.ndarray]:
     if len(members) <= MAX_SIZE:
-        yield members
-        return
-    own_points = points[members]
-    direction = main_directions(own_points, 1)[:, 0]
-    along_direction = members[np.argsort(own_points @ direction, kind="stable")]
-    for half in np.array_split(along_direction, 2):
-        yield from _halved_until_small(np.sort(half), points)
+        return [members]
+    along_direction = points.along_main_directions(members, 1)[:, 0]
+    lower, upper = np.array_split(members[np.argsort(along_direction, kind="stable")], 2)
+    return _halved_until_small(points, np.sort(lower)) + _halved_until_small(points, np.sort(upper))

@@ -23,19 +23,21 @@ def gaps_when_picked(distances: np.ndarray, reliability: np.ndarray) -> np.ndarr
     """An unreliable episode is picked late, and being near it counts for little."""
     count = len(distances)
     gaps = np.full(count, 2 * distances.max() + 1e-9)  # Before the first pick, further than any episode.
-    gains = reliability @ (gaps[:, None] - distances)  # How much each pick would reduce the weighted sum of the gaps.
+    # At (i, j): how much picking j would narrow the gap of i, for what i counts. A pick gains the sum of its column.
+    narrowings = reliability[:, None] * (gaps[:, None] - distances)
+    gains = narrowings.sum(axis=0)
     barred = np.zeros(count)  # Minus infinity once picked.
     found = np.zeros(count)
     for _ in range(count):
-        pick = int(np.argmax(gains * reliability + barred))
+        pick = (gains * reliability + barred).argmax()
         found[pick] = gaps[pick]
         barred[pick] = -np.inf
 
         # Only the episodes whose gap this pick narrows change what the other picks would gain.
-        narrowed = np.flatnonzero(distances[pick] < gaps)
-        old_gaps = gaps[narrowed, None]
-        new_gaps = distances[pick, narrowed, None]
-        lost_gains = old_gaps - distances[narrowed].clip(new_gaps, old_gaps)
-        gains -= reliability[narrowed] @ lost_gains
-        gaps[narrowed] = distances[pick, narrowed]
+        (narrowed,) = (distances[pick] < gaps).nonzero()
+        np.minimum(gaps, distances[pick], out=gaps)
+        before = narrowings.take(narrowed, axis=0)
+        lost = np.minimum(before, before[:, pick, None])
+        narrowings[narrowed] = before - lost
+        gains -= lost.sum(axis=0)
     return found

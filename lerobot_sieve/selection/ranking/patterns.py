@@ -39,7 +39,7 @@ def occurrences_of(labels: np.ndarray, segments: Segments) -> Occurrences:
 def buckets_of(labels: np.ndarray, segments: Segments) -> np.ndarray:
     """(episodes,): a number for each pattern, counting up as they first appear."""
     listed = labels.tolist()
-    patterns = [tuple(listed[start:end]) for start, end in pairwise(segments.starts.tolist())]
+    patterns = (tuple(listed[start:end]) for start, end in pairwise(segments.starts.tolist()))
     return numbered(patterns)
 
 

@@ -38,7 +38,7 @@ class Ranking:
     buckets: np.ndarray = field(default_factory=_empty)  # (episodes,): equal for the episodes of one pattern.
     k_curve: np.ndarray = field(default_factory=_empty)  # (tried, 2): each number of primitives, and its score.
     map_points: np.ndarray = field(default_factory=_empty)  # (episodes, 2), for the report.
-    nearest_better: np.ndarray = field(default_factory=_empty)  # (episodes, MAX_NEAREST); see nearest.py.
+    nearest_better: np.ndarray = field(default_factory=_empty)  # (episodes, MAX_NEAREST); see nearest_lists.py.
 
     # From sieve. Each is (episodes,).
     reliability: np.ndarray | None = None

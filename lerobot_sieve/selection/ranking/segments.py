@@ -35,7 +35,7 @@ class Segments:
         """(episodes,): the row of each one's first segment."""
         return self.starts[:-1]
 
-    @property
+    @cached_property
     def lasts(self) -> np.ndarray:
         """(episodes,): the row of each one's last segment."""
         return self.starts[1:] - 1

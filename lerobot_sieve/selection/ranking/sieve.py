@@ -23,11 +23,12 @@ from lerobot_sieve.selection.ranking.evidence import Evidence
 from lerobot_sieve.selection.ranking.exposure import allocate
 from lerobot_sieve.selection.ranking.floors import with_floors
 from lerobot_sieve.selection.ranking.groups import NO_GROUP
+from lerobot_sieve.selection.ranking.neighbourhoods import NEIGHBOURHOOD_THREADS
 from lerobot_sieve.selection.ranking.novelty import novelty_of
 from lerobot_sieve.selection.ranking.patterns import Occurrences, buckets_of, occurrences_of
 from lerobot_sieve.selection.ranking.primitives import ward_primitives
 from lerobot_sieve.selection.ranking.ranking import Ranking, moved_to_front, stored
-from lerobot_sieve.support.threads import CORES, thread_map
+from lerobot_sieve.support.threads import thread_map
 
 # The camera tells one scene from another, and the robot's path tells one start from another within a scene. So peers
 # are found mostly by look, and novelty mostly by path. All were set by hand.
@@ -35,7 +36,6 @@ PATH_WEIGHT_FOR_PEERS = 0.25
 LOOK_WEIGHT_FOR_NOVELTY = 0.5
 NOVELTY_PADDING = 1e-3  # Leaves copies some worth, so that they too have an order.
 SCREENED_RELIABILITY = 1e-12  # Of an episode with a fault that needs no peers. It is less than any other.
-SCORING_THREADS = min(CORES, 2)  # About half of the work holds the interpreter, so more would only contend.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,8 @@ def _scores(evidence: Evidence) -> Scores:
     reliability = np.ones(count)
     novelty = np.zeros(count)
     verdicts: dict[int, Verdict] = {}
-    scored = thread_map(partial(_scores_within, evidence, has_succeeded), evidence.neighbourhoods, SCORING_THREADS)
+    scores_within = partial(_scores_within, evidence, has_succeeded)
+    scored = thread_map(scores_within, evidence.neighbourhoods, NEIGHBOURHOOD_THREADS)
     for members, scores in zip(evidence.neighbourhoods, scored, strict=True):
         reliability[members] = scores.reliability
         novelty[members] = scores.novelty
@@ -106,11 +107,12 @@ def _scores(evidence: Evidence) -> Scores:
 def _scores_within(evidence: Evidence, has_succeeded: np.ndarray, members: np.ndarray) -> Scores:
     """Of one neighbourhood, by the positions in it."""
     summary = summarise(evidence.movement, evidence.paths, evidence.end_looks, members)
-    look_distances = _distances_in_peer_units(evidence.looks[members])
-    path_distances = _distances_in_peer_units(summary.paths.flat)
-    scene_distances = _distances_in_peer_units(evidence.scenes_of(members))
+    path_distances = _in_peer_units(summary.paths.distances)
+    look_distances = _in_peer_units(pairwise_distances(evidence.points.looks(members)))
+    scenes = evidence.scenes_of(members)
+    scene_distances = look_distances if scenes is None else _in_peer_units(pairwise_distances(scenes))
 
-    distances_for_peers = np.hypot(scene_distances, PATH_WEIGHT_FOR_PEERS * path_distances)
+    distances_for_peers = _combined(scene_distances, PATH_WEIGHT_FOR_PEERS * path_distances)
     judgement = judge(summary, distances_for_peers, has_succeeded[members])
     is_one_task = not np.ptp(evidence.tasks[members])
     verdicts = {}
@@ -118,17 +120,21 @@ def _scores_within(evidence: Evidence, has_succeeded: np.ndarray, members: np.nd
         # Among other tasks, another path or number of grasps may be just what the instruction asks for.
         verdicts[at] = replace(verdict, is_sure=verdict.is_sure and (is_one_task or verdict.kind == SHAKING))
 
-    distances_for_novelty = np.hypot(LOOK_WEIGHT_FOR_NOVELTY * look_distances, path_distances)
+    distances_for_novelty = _combined(LOOK_WEIGHT_FOR_NOVELTY * look_distances, path_distances)
     novelty = novelty_of(distances_for_novelty, judgement.reliability)
     return Scores(reliability=judgement.reliability, novelty=novelty, verdicts=verdicts)
 
 
-def _distances_in_peer_units(points: np.ndarray) -> np.ndarray:
+def _in_peer_units(distances: np.ndarray) -> np.ndarray:
     """The unit is the usual distance within which an episode finds twice PEERS others, so looks and paths compare."""
-    distances = pairwise_distances(points)
-    furthest_peer = min(2 * PEERS, len(points) - 1)
-    unit = np.median(np.sort(distances, axis=1)[:, furthest_peer])
+    furthest_peer = min(2 * PEERS, len(distances) - 1)
+    unit = np.median(np.partition(distances, furthest_peer, axis=1)[:, furthest_peer])
     return distances / (unit or distances.max() or 1)
+
+
+def _combined(distances: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.hypot`, whose care for overflow makes it several times as slow."""
+    return np.sqrt(np.square(distances) + np.square(others))
 
 
 def _by_gain_in_exposure(occurrences: Occurrences, worth: np.ndarray) -> np.ndarray:
