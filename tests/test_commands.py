@@ -94,6 +94,20 @@ def test_any_text_can_be_shown_in_any_terminal(v3, monkeypatch, encoding):
     assert terminal.buffer.getvalue().count(task.encode(encoding, "backslashreplace")) >= 4
 
 
+def test_the_time_left_is_right_when_work_ends_in_bursts(monkeypatch):
+    seconds = [0]
+    log = io.StringIO()
+    monkeypatch.setattr(progress, "console", Console(file=log, force_terminal=False, get_time=lambda: seconds[0]))
+
+    def bursts():
+        for _ in range(3):
+            seconds[0] += 512
+            yield from range(16)
+
+    list(progress.track(bursts(), "Work", 48))
+    assert log.getvalue().strip().splitlines() == ["Work: 16/48, 1024 s left", "Work: 32/48, 512 s left"]
+
+
 def test_a_printed_command_parses_back():
     values = {
         "root": [Path("my $(data); it's"), Path("a, [b]")],

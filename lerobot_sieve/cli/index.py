@@ -11,6 +11,7 @@ from lerobot_sieve.cli.places import SourceFlags, required
 from lerobot_sieve.mining.settings import IndexSettings
 from lerobot_sieve.support.errors import abridged
 from lerobot_sieve.support.settings import setting
+from lerobot_sieve.support.text import counted
 
 if TYPE_CHECKING:
     from lerobot_sieve.mining.index import Indexed
@@ -34,10 +35,11 @@ def run(arguments: list[str]) -> None:
 
 
 def _show_pool(indexed: "Indexed") -> None:
-    contents = f"{indexed.episodes:,} episodes and {indexed.windows:,} windows"
-    show(f"{indexed.folder} holds {contents}; {indexed.added:,} episodes are new.")
+    contents = f"{counted(indexed.episodes, 'episode')} and {indexed.windows:,} windows"
+    added = "1 episode is" if indexed.added == 1 else f"{indexed.added:,} episodes are"
+    show(f"{indexed.folder} holds {contents}; {added} new.")
     if indexed.removed:
-        show(f"Removed {indexed.removed:,} episodes that are gone or can no longer be indexed.")
+        show(f"Removed {counted(indexed.removed, 'episode')} that went missing or can no longer be indexed.")
     show(f"Licence: {indexed.licence or 'none stated'}.")
     if indexed.added:
         by_filter = ", ".join(f"{count:,} {name}" for name, count in indexed.frames_removed.items())

@@ -11,7 +11,7 @@ from lerobot_sieve.dataset.reproduce import chunk_flags
 from lerobot_sieve.mixing.settings import MixSettings, MixValues
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.settings import setting
-from lerobot_sieve.support.text import shell_command
+from lerobot_sieve.support.text import counted, shell_command
 
 if TYPE_CHECKING:
     from lerobot_sieve.dataset.stores.folder import Store
@@ -78,8 +78,8 @@ class _MixWriter:
         settings = flags.values_of(MixSettings)
         mixed = mix(flags.source, str(flags.mined), folder, revision=flags.revision, format=version, **settings)
         self.settings = mixed.settings
-        show(f"Robot: {mixed.robot_episodes:,} episodes, {mixed.robot_frames:,} frames.")
-        show(f"Human: {mixed.human_clips:,} clips, {mixed.human_frames:,} frames.")
+        show(f"Robot: {counted(mixed.robot_episodes, 'episode')}, {mixed.robot_frames:,} frames.")
+        show(f"Human: {counted(mixed.human_clips, 'clip')}, {mixed.human_frames:,} frames.")
         show(mixed.draws.in_words(mixed.settings["human_share"]))
 
 

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 LOG_LINE_SECONDS = 30  # A matter of taste.
-SPEED_WINDOW_SECONDS = 300  # rich's own 30 s can be less than one item takes on a CPU.
+SPEED_WINDOW_SECONDS = 3600  # It must span several batches of a model's, and on a CPU each takes minutes.
 
 _prefix = ContextVar("prefix", default="")
 _is_quiet = ContextVar("is_quiet", default=False)
@@ -57,13 +57,16 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
         task_id = bar.add_task(printable(_prefix.get() + description, console.file), total=total)
         task = bar.tasks[0]
         next_line_at: float = LOG_LINE_SECONDS
+        bar.advance(task_id, 0)  # rich measures speed from the first advance on.
         for item in items:
+            # Items can come in bursts. Before this one counts, the speed is that of whole ones.
+            elapsed = task.elapsed or 0
+            if elapsed > next_line_at:
+                next_line_at = elapsed + LOG_LINE_SECONDS
+                if task.time_remaining and not console.is_terminal:
+                    say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining:.0f} s left")
             yield item
             bar.advance(task_id)
-            elapsed = task.elapsed or 0
-            if elapsed > next_line_at and not console.is_terminal and task.time_remaining:
-                next_line_at = elapsed + LOG_LINE_SECONDS
-                say(f"{description}: {task.completed:.0f}/{total}, {task.time_remaining:.0f} s left")
 
 
 def _bar() -> Progress:

@@ -52,6 +52,11 @@ def flattened(flags: Mapping[str, object], prefix: str = "") -> Iterator[tuple[s
             yield prefix + name, value
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 episode" or "1,200 episodes"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def size_text(size: float) -> str:
     """A number of bytes, such as "12.3 MB"."""
     for unit in ("B", "kB", "MB", "GB"):

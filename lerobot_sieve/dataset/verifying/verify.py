@@ -18,6 +18,7 @@ from lerobot_sieve.dataset.verifying.rows import motion_problems, row_problems
 from lerobot_sieve.dataset.verifying.stats import stats_problems
 from lerobot_sieve.dataset.verifying.videos import video_problems
 from lerobot_sieve.support.errors import SieveError, suggesting_keywords
+from lerobot_sieve.support.text import counted
 
 SHOWN_PROBLEMS = 30  # About one screen.
 
@@ -47,7 +48,7 @@ def verify(source: str | Path, *, revision: str | None = None, sample: bool = Fa
         problems.extend(frame_problems(listing, settings.sample))
     _refuse_if_any(store, problems)
 
-    checked = [f"{len(listing.episodes)} episodes, {listing.info.total_frames:,} frames"]
+    checked = [f"{counted(len(listing.episodes), 'episode')}, {listing.info.total_frames:,} frames"]
     if camera_keys(listing.info.features):
         checked.append("a sample of the frames decodes" if settings.sample else "every frame decodes")
     checked.append(_try_lerobot(listing))

@@ -22,6 +22,7 @@ from lerobot_sieve.support.cache import Cache
 from lerobot_sieve.support.errors import SieveError
 from lerobot_sieve.support.json_types import JsonObject
 from lerobot_sieve.support.progress import say
+from lerobot_sieve.support.text import counted
 from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.video.clip import Clip, Span, read_clip
 from lerobot_sieve.video.encode import ANY_PLAYER_CODEC, LOSSLESS, standing_alone
@@ -99,9 +100,8 @@ class SourceEpisodes:
         for camera, codec in self.codecs.items():
             others = sum(episode.videos[camera].codec != codec for episode in self.dataset.episodes)
             if others:
-                say(
-                    f"Encoding {others:,} episodes of {camera} again as {codec}, without loss, which makes them larger."
-                )
+                episodes = counted(others, "episode")
+                say(f"Encoding {episodes} of {camera} again as {codec}, without loss, which takes more room.")
         for name, feature in self.features.items():
             if feature.info.get("has_audio"):
                 say(f"Leaving out the sound of {name}.")

@@ -18,6 +18,7 @@ from lerobot_sieve.selection.ranking.ranking import Ranking
 from lerobot_sieve.selection.ranking.segments import PCA_WIDTH, Segments, reduced_segments
 from lerobot_sieve.selection.sources.lighting import end_looks_in_one_scene, other_scenes, segments_in_one_scene
 from lerobot_sieve.support.progress import say
+from lerobot_sieve.support.text import counted
 from lerobot_sieve.support.threads import single_threaded_algebra
 
 MAX_SEGMENT_VALUES = 2**26  # 270 MB. It bounds the time and the memory, and was not tuned.
@@ -53,7 +54,7 @@ def rank_on_evidence(
     candidates: Candidates, method: Callable[[Evidence], Ranking], width: int = PCA_WIDTH
 ) -> tuple[Ranking, Evidence]:
     """`width` is how many principal components describe a segment."""
-    say(f"Ranking {len(candidates.dataset.episodes)} episodes.")
+    say(f"Ranking {counted(len(candidates.dataset.episodes), 'episode')}.")
     with single_threaded_algebra():
         evidence = _evidence(candidates, width)
         ranking = method(evidence)
