@@ -6,17 +6,21 @@ where the features are primitives and transitions, and n_f is how much of f the 
 The choices are nested, so one run ranks every episode and any budget is a prefix.
 
 Gains only fall. So the best few items can be played off against each other for as long as the winner still beats what
-the best of the rest had at the start, and the result is exactly the greedy one.
+the best of the rest had at the start, and the result is exactly the greedy one. A large play-off holds smaller ones.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-# These two change only the speed. They were chosen by hand.
-MIN_CONTENDERS = 256
-MIN_LIVE_SHARE = 0.8  # Spent items stay in the matrix until fewer than this share of its rows are live.
+# These two change only the speed. They were the fastest of those tried on 200,000 generated episodes.
+MIN_CONTENDERS = 128
+ITEMS_PER_CONTENDER = 16
+
+Standing = tuple[float, int]  # An item's gain, and then minus its number. The greater one wins.
+ABOVE_SPENT: Standing = (-np.inf, 1)  # A spent item gains minus infinity.
 
 
 def allocate(
@@ -31,20 +35,8 @@ def allocate(
         scale: (items,): what each item's gain is multiplied by. Unset, 1.
     """
     exposure = _Exposure(amounts, weights, np.ones(len(capacity)) if scale is None else scale)
-    turns_left = capacity.astype(np.int64)
-    contender_count = max(MIN_CONTENDERS, 2 * int(len(capacity) ** 0.5))
-    items = np.arange(len(capacity))
-    terms_of_items = exposure.terms_of_items
-    chosen: list[int] = []
-    while turns_left.any():
-        if np.count_nonzero(turns_left) < MIN_LIVE_SHARE * len(items):
-            items = np.flatnonzero(turns_left)
-            terms_of_items = exposure.terms_of_items[items]
-        gains = terms_of_items @ exposure.term_gains
-        gains[turns_left[items] == 0] = -np.inf
-        play_off = _play_off_among(items, gains, contender_count)
-        chosen += _play(play_off, exposure, turns_left)
-    return np.array(chosen, np.int64)
+    everyone = _PlayOff(contenders=np.arange(len(capacity)), terms=exposure.terms_of_items, bar=ABOVE_SPENT)
+    return np.fromiter(_play(everyone, exposure, turns_left=capacity.astype(np.int64)), np.int64)
 
 
 class _Exposure:
@@ -83,37 +75,38 @@ class _Exposure:
 @dataclass(frozen=True, kw_only=True)
 class _PlayOff:
     contenders: np.ndarray  # Items, ascending.
-    gain_to_beat: float  # No other item gains more.
-    last_to_win_a_tie: int  # Any other item that gains exactly that much is higher than this one.
+    terms: sparse.csr_array  # (contenders, terms)
+    bar: Standing  # No other item stands as high.
+
+    def gains(self, exposure: _Exposure, turns_left: np.ndarray) -> np.ndarray:
+        return np.where(turns_left[self.contenders] > 0, self.terms @ exposure.term_gains, -np.inf)
+
+    def standing(self, at: int, gains: np.ndarray) -> Standing:
+        return gains.item(at), -self.contenders.item(at)
+
+    def among_the_best(self, gains: np.ndarray) -> "_PlayOff":
+        count = max(MIN_CONTENDERS, len(gains) // ITEMS_PER_CONTENDER)
+        least_gain = np.partition(gains, -count)[-count]
+        is_chosen = gains > least_gain
+        tied = np.flatnonzero(gains == least_gain)[: count - np.count_nonzero(is_chosen)]
+        is_chosen[tied] = True
+        chosen = np.flatnonzero(is_chosen)
+        bar = max(self.bar, self.standing(tied[-1], gains))
+        return _PlayOff(contenders=self.contenders[chosen], terms=self.terms[chosen], bar=bar)
 
 
-def _play_off_among(items: np.ndarray, gains: np.ndarray, contender_count: int) -> _PlayOff:
-    is_live = gains > -np.inf
-    if len(items) <= contender_count or np.count_nonzero(is_live) < contender_count:
-        return _PlayOff(contenders=items[is_live], gain_to_beat=-np.inf, last_to_win_a_tie=-1)
-    gain_to_beat = np.partition(gains, -contender_count)[-contender_count]
-    better = np.flatnonzero(gains > gain_to_beat)
-    tied = np.flatnonzero(gains == gain_to_beat)[:contender_count]
-    contenders = items[np.union1d(better, tied)]
-    return _PlayOff(contenders=contenders, gain_to_beat=gain_to_beat, last_to_win_a_tie=items[tied[-1]])
-
-
-def _play(play_off: _PlayOff, exposure: _Exposure, turns_left: np.ndarray) -> list[int]:
+def _play(play_off: _PlayOff, exposure: _Exposure, turns_left: np.ndarray) -> Iterator[int]:
     """Choose contenders until another item might be better. Each choice changes `exposure` and `turns_left`."""
-    contenders = play_off.contenders
-    their_terms = exposure.terms_of_items[contenders]
-    barred = np.zeros(len(contenders))  # Minus infinity once spent.
-    chosen: list[int] = []
+    is_large = len(play_off.contenders) > 2 * MIN_CONTENDERS
     while True:
-        gains = their_terms @ exposure.term_gains + barred
-        best = gains.argmax()
-        item = contenders[best]
-        if gains[best] < play_off.gain_to_beat:
-            return chosen
-        if gains[best] == play_off.gain_to_beat and item > play_off.last_to_win_a_tie:
-            return chosen
-        chosen.append(item)
-        exposure.add(item)
-        turns_left[item] -= 1
-        if not turns_left[item]:
-            barred[best] = -np.inf
+        gains = play_off.gains(exposure, turns_left)
+        best = int(gains.argmax())
+        if play_off.standing(best, gains) < play_off.bar:
+            return
+        if is_large:
+            yield from _play(play_off.among_the_best(gains), exposure, turns_left)
+        else:
+            item = play_off.contenders.item(best)
+            exposure.add(item)
+            turns_left[item] -= 1
+            yield item
