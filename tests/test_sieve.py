@@ -121,6 +121,13 @@ def test_the_gap_to_a_blend_follows_its_equation(copies):
         assert found[at] == pytest.approx(np.linalg.norm(blend, axis=1).mean(), abs=1e-5)
 
 
+def test_a_path_among_its_equals_has_no_gap_however_far_the_other_peers_are():
+    points = np.zeros((13, 16, 3))
+    points[9:] = 1000
+    peers = np.array([np.delete(np.arange(13), at) for at in range(13)])
+    assert path_gaps(paths_through(points), peers).on_the_way.to_blend[:9] == pytest.approx(0, abs=1e-5)
+
+
 def test_a_large_task_is_halved_between_its_kinds_of_episode():
     rng = np.random.default_rng(0)
     count = 8 * MAX_SIZE

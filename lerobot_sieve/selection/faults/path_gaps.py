@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lerobot_sieve.selection.geometry import sizes_of
+from lerobot_sieve.selection.geometry import ROUNDING_ERROR, sizes_of
 from lerobot_sieve.selection.paths import Paths
 
 # Both were set by hand.
@@ -73,7 +73,8 @@ def _blend_weights(distances: np.ndarray, peers: np.ndarray) -> np.ndarray:
     to_peers = np.take_along_axis(squares, peers, axis=1)
     twice_products = to_peers[:, :, None] + to_peers[:, None]  # (episodes, peers, peers)
     twice_products -= squares.take(peers[:, :, None] * count + peers[:, None])
-    ridge = RIDGE * np.median(to_peers, axis=1, keepdims=True) + 1e-12
+    least_ridge = ROUNDING_ERROR * (1 + squares.max())  # Less would be lost, leaving equal peers with no solution.
+    ridge = RIDGE * np.median(to_peers, axis=1, keepdims=True) + least_ridge
     diagonal = np.arange(peer_count)
     twice_products[:, diagonal, diagonal] += 2 * ridge
     weights = np.linalg.solve(twice_products, np.ones(peer_count))

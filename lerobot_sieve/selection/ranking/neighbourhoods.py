@@ -15,9 +15,8 @@ from lerobot_sieve.support.arrays import members_of
 from lerobot_sieve.support.threads import CORES, thread_map
 
 MAX_SIZE = 600  # Bounds the time, which grows faster than the square of the size. Not tuned.
-NEIGHBOURHOOD_THREADS = min(
-    CORES, 2
-)  # About half of the work on one holds the interpreter, so more would only contend.
+# About half of the work on a neighbourhood holds the interpreter, so more threads would only contend.
+NEIGHBOURHOOD_THREADS = min(CORES, 2)
 
 
 def neighbourhoods_of(episodes: np.ndarray, tasks: np.ndarray, points: Points) -> list[np.ndarray]:
