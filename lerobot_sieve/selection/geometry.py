@@ -36,5 +36,5 @@ def main_directions(points: np.ndarray, count: int) -> np.ndarray:
     centred = points - points.mean(0)
     least_first = np.linalg.eigh(centred.T @ centred).eigenvectors
     directions = least_first[:, ::-1][:, :count]
-    largest_entries = directions[np.abs(directions).argmax(0), np.arange(directions.shape[1])]
-    return directions * np.sign(largest_entries)
+    points_backwards = -directions.min(0, initial=0) > directions.max(0, initial=0)
+    return np.where(points_backwards, -directions, directions)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lerobot_sieve.selection.cutting.movement import Movement
-from lerobot_sieve.selection.geometry import pairwise_distances, sizes_of
+from lerobot_sieve.selection.geometry import main_directions, pairwise_distances, sizes_of
 from lerobot_sieve.selection.joints.standardising import sampled_frames
 from lerobot_sieve.support.arrays import evenly, runs
 from lerobot_sieve.support.padding import Padded, padded
@@ -35,6 +35,10 @@ class Paths:
     def distances(self) -> np.ndarray:
         """(episodes, episodes), so ask it only of a neighbourhood."""
         return pairwise_distances(self.flat)
+
+    @cached_property
+    def squared_distances(self) -> np.ndarray:
+        return np.square(self.distances)
 
     def only(self, episodes: np.ndarray) -> "Paths":
         return Paths(points=self.points[episodes], frames=self.frames[episodes], travel=self.travel[episodes])
@@ -86,6 +90,4 @@ def _paths_along(ways: np.ndarray, batch: Padded) -> Paths:
 def _main_axes(movement: Movement, episodes: np.ndarray) -> np.ndarray:
     rows = runs(movement.starts[episodes], np.diff(movement.starts)[episodes])
     sample = movement.positions[sampled_frames(rows)]
-    centred = sample - sample.mean(axis=0)
-    least_first = np.linalg.eigh(centred.T @ centred).eigenvectors
-    return least_first[:, ::-1][:, :PATH_WIDTH]
+    return main_directions(sample, PATH_WIDTH)

@@ -53,5 +53,5 @@ def consecutive(numbers: np.ndarray) -> range | None:
     return range(numbers[0], numbers[-1] + 1)
 
 
-def batches(count: int) -> list[slice]:
-    return [slice(first, first + ROWS_PER_BATCH) for first in range(0, count, ROWS_PER_BATCH)]
+def batches(count: int, size: int = ROWS_PER_BATCH) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]

@@ -46,7 +46,7 @@ class PathGaps:
 def path_gaps(paths: Paths, peers: np.ndarray) -> PathGaps:
     offsets = paths.points.take(peers, axis=0)  # (episodes, peers, points, width)
     offsets -= paths.points[:, None]
-    weights = _blend_weights(paths.distances, peers).astype(offsets.dtype)
+    weights = _blend_weights(paths.squared_distances, peers).astype(offsets.dtype)
     blended = weights[:, None] @ offsets.reshape(*peers.shape, -1)
     to_blend = sizes_of(blended.reshape(paths.points.shape))  # (episodes, points)
     to_each_peer = sizes_of(offsets)  # (episodes, peers, points)
@@ -63,13 +63,12 @@ def path_gaps(paths: Paths, peers: np.ndarray) -> PathGaps:
     return PathGaps(on_the_way=on_the_way, at_the_end=at_the_end, widest_frames=widest_frames)
 
 
-def _blend_weights(distances: np.ndarray, peers: np.ndarray) -> np.ndarray:
-    """(episodes, peers), from the distances between whole paths.
+def _blend_weights(squares: np.ndarray, peers: np.ndarray) -> np.ndarray:
+    """(episodes, peers), from the squared distances between whole paths.
 
     By the law of cosines, 2 d_j . d_k = |d_j|^2 + |d_k|^2 - |d_j - d_k|^2. That is far cheaper than multiplying out.
     """
     count, peer_count = peers.shape
-    squares = np.square(distances)
     to_peers = np.take_along_axis(squares, peers, axis=1)
     twice_products = to_peers[:, :, None] + to_peers[:, None]  # (episodes, peers, peers)
     twice_products -= squares.take(peers[:, :, None] * count + peers[:, None])

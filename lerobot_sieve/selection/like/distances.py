@@ -6,7 +6,6 @@ square of those gaps over both episodes, in which a segment counts by its durati
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -20,7 +19,7 @@ from lerobot_sieve.selection.like.target import Target
 from lerobot_sieve.selection.ranking.segments import episodes_holding
 from lerobot_sieve.selection.settings import SelectSettings
 from lerobot_sieve.selection.tasks import normalised
-from lerobot_sieve.support.arrays import members_of
+from lerobot_sieve.support.arrays import batches, members_of
 
 LOOK_WIDTH = 16  # Of 4, 8, 16 and 64 components, this told six simulated tasks apart best.
 EPISODES_PER_BATCH = 1024  # Bounds the memory. Not tuned.
@@ -78,8 +77,8 @@ def in_motion(sources: Description, target: Target) -> Distances | None:
     count = len(sources.dataset.episodes)
     features = describe_frames(values, [*sources.movement.cuts, *target.description.movement.cuts])
     wanted = _Segments.of(features[count:], target.description, target.episodes.tolist())
-    batches = (_Segments.of(features, sources, batch) for batch in _batches(range(count)))
-    to_target = np.concatenate([batch.distances_to(wanted) for batch in batches])
+    offered = (_Segments.of(features, sources, batch) for batch in _batches(range(count)))
+    to_target = np.concatenate([segments.distances_to(wanted) for segments in offered])
     return Distances(to_target=to_target, within_target=wanted.distances_to(wanted))
 
 
@@ -145,5 +144,4 @@ def _moving_alike(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _batches(episodes: Sequence[int]) -> list[Sequence[int]]:
-    bounds = [*range(0, len(episodes), EPISODES_PER_BATCH), len(episodes)]
-    return [episodes[start:end] for start, end in pairwise(bounds)]
+    return [episodes[batch] for batch in batches(len(episodes), EPISODES_PER_BATCH)]

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-# These two change only the speed. They were the fastest of those tried on 200,000 generated episodes.
+# These two change only the speed. None of the others tried was faster on 200,000 generated episodes.
 MIN_CONTENDERS = 128
 ITEMS_PER_CONTENDER = 16
 
