@@ -17,6 +17,7 @@ from lerobot_sieve.hands.geometry import body_frame
 from lerobot_sieve.hands.recordings import POINT_COUNT, SIDES, Landmarks, LeftOut, Recording
 from lerobot_sieve.support.cache import digest
 from lerobot_sieve.support.errors import SieveError
+from lerobot_sieve.support.threads import thread_map
 from lerobot_sieve.support.zipped import Zipped
 from lerobot_sieve.video.clip import Span
 from lerobot_sieve.video.footage import Footage, VideoFootage
@@ -26,6 +27,7 @@ BY_CHECKSUM = "crc32:"  # Starts such a fingerprint. Pools and manifests store i
 MAX_FRAMES = 10**6  # Over nine hours. A damaged file may claim more than fits in memory.
 # Only the wrist's confidence is used: a well-tracked wrist scores near 0.99, but its fingers about 0.5.
 MIN_WRIST_CONFIDENCE = 0.5
+UNREADABLE = (SieveError, OSError, LookupError, ValueError, TypeError, RuntimeError)
 
 # EgoDex's name for each of a hand's points, after the side.
 POINT_NAMES = (
@@ -82,12 +84,12 @@ class EgoDex:
     def read(self, names: Iterable[str]) -> Iterator[Recording | LeftOut]:
         asked = list(names)
         self.store.fetch(f"{name}.hdf5" for name in asked)  # Trouble in reaching the Hub is not a file's fault.
-        for name in asked:
+        # Unpacking takes half as long as reading, so one thread does it for the next files meanwhile.
+        for name, file in zip(asked, thread_map(self._unpacked, asked, workers=1), strict=True):
             try:
-                yield self._recording(name)
-            except (SieveError, OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
-                problem = str(error).replace(f"{self.store.root}/", "")  # A pool holds no local path.
-                yield LeftOut(name, f"unreadable: {problem}")
+                yield file if isinstance(file, LeftOut) else _recording(name, file)
+            except UNREADABLE as error:
+                yield self._left_out(name, error)
 
     def footage(self, rows_of: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Footage | LeftOut]]:
         self.store.fetch(f"{name}.mp4" for name in rows_of)
@@ -106,20 +108,33 @@ class EgoDex:
             return BY_CHECKSUM + digest(*map(self.files.checksum, files)).hex()
         return digest(*map(self.files.sha256, files)).hex()
 
-    def _recording(self, name: str) -> Recording:
-        with _opened(self.files.file(f"{name}.hdf5")) as file:
-            positions = np.stack([_array(file, f"transforms/{joint}")[:, :3, 3] for joint in JOINTS], axis=1)
-            confidences = {}
-            if b"confidences" in file.id:
-                confidences = {wrist: _array(file, f"confidences/{wrist}") for wrist in WRIST_JOINTS}
-            landmarks = landmarks_of(positions, confidences)
-            return Recording(name=name, instruction=instruction_of(file.attrs), fps=FPS, landmarks=landmarks)
+    def _unpacked(self, name: str) -> Path | bytes | LeftOut:
+        """The episode's HDF5 file, or its content if it is in an archive."""
+        try:
+            file = self.files.file(f"{name}.hdf5")
+            return file.read_bytes() if isinstance(file, Zipped) else file
+        except UNREADABLE as error:
+            return self._left_out(name, error)
+
+    def _left_out(self, name: str, error: Exception) -> LeftOut:
+        problem = str(error).replace(f"{self.store.root}/", "")  # A pool holds no local path.
+        return LeftOut(name, f"unreadable: {problem}")
 
 
-def _opened(file: Path | Zipped) -> h5py.File:
-    if isinstance(file, Path):
-        return h5py.File(file, "r", locking=False)
-    return h5py.File(h5py.h5f.open_file_image(file.read_bytes()), "r")
+def _recording(name: str, unpacked: Path | bytes) -> Recording:
+    with _opened(unpacked) as file:
+        positions = np.stack([_array(file, f"transforms/{joint}")[:, :3, 3] for joint in JOINTS], axis=1)
+        confidences = {}
+        if b"confidences" in file.id:
+            confidences = {wrist: _array(file, f"confidences/{wrist}") for wrist in WRIST_JOINTS}
+        landmarks = landmarks_of(positions, confidences)
+        return Recording(name=name, instruction=instruction_of(file.attrs), fps=FPS, landmarks=landmarks)
+
+
+def _opened(unpacked: Path | bytes) -> h5py.File:
+    if isinstance(unpacked, Path):
+        return h5py.File(unpacked, "r", locking=False)
+    return h5py.File(h5py.h5f.open_file_image(unpacked), "r")
 
 
 def landmarks_of(positions: np.ndarray, confidences: Mapping[str, np.ndarray]) -> Landmarks:
