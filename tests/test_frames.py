@@ -9,6 +9,8 @@ import pytest
 import lerobot_sieve
 from lerobot_sieve import SieveError
 from lerobot_sieve.demo.hands import CAMERA as HEAD
+from lerobot_sieve.video.encode import encode_pictures
+from lerobot_sieve.video.pictures import to_arrays
 from tests.support import filmed, painted
 from tests.support.filmed import Take
 from tests.support.painted import CAMERA, FPS, LENGTHS, MeanColours, episode_table, paint, set_column, v2_video
@@ -241,3 +243,12 @@ def test_a_human_dataset_follows_the_same_rule(hands, tmp_path):
     painted.edit_table(root / "data/chunk-000/file-000.parquet", lambda table: table.slice(10))
     [(_, footage)] = open_corpus(root).footage({"episode_000000": np.array([0, 3])})
     np.testing.assert_array_equal(pictures_of(footage), np.array(painted.all_pictures(root, HEAD))[[10, 13]])
+
+
+def test_narrow_hevc_is_encoded_to_the_same_frames_every_time():
+    shown = [(5, frame) for frame in range(75)]
+    pictures = [painted.paint(*numbers)[::2, ::2] for numbers in shown]
+    clips = (encode_pictures(pictures, painted.FPS, "hevc") for _ in range(30))
+    first, *others = [np.stack(list(to_arrays(clip.frames(range(len(shown)))))) for clip in clips]
+    assert [painted.numbers_in(picture.repeat(2, 0).repeat(2, 1)) for picture in first] == shown
+    assert all(np.array_equal(first, other) for other in others)

@@ -119,8 +119,7 @@ def test_resume_merge_split_delete_stream_and_train(request, tmp_path, monkeypat
 
 @pytest.mark.parametrize("codec", ["long GOP with B-frames", "av1", "hevc in closed groups", "mpeg4"])
 def test_a_subset_that_mixes_copied_and_encoded_episodes_can_be_merged(tmp_path, monkeypatch, codec):
-    closed = "log-level=none:open-gop=0:scenecut=0"
-    monkeypatch.setitem(painted.CODECS, "hevc in closed groups", ("libx265", {"g": "16", "x265-params": closed}))
+    monkeypatch.setitem(painted.CODECS, "hevc in closed groups", painted.CLOSED_HEVC)
     source = painted.write_v3(tmp_path / "source", (48, 5, 48), [codec], per_file=2)
     painted.edit_table(source / "data/chunk-000/file-000.parquet", lambda table: table.take([*range(48), 49, 50, 51]))
     out = lerobot_sieve.select(source, 1, method="random").write(tmp_path / "out")

@@ -15,8 +15,7 @@ from tests.support import filmed, painted, waiting
 from tests.support.painted import CAMERA, FPS, MeanColours
 from tests.support.waiting import LENGTHS, PLAN, add_column, written_stretches
 
-CLOSED_HEVC = ("libx265", {"g": "16", "x265-params": "log-level=none:open-gop=0:scenecut=0"})
-MORE_CODECS = {"x264's default": ("libx264", {"x264-params": "scenecut=0"}), "closed hevc": CLOSED_HEVC}
+MORE_CODECS = {"x264's default": ("libx264", {"x264-params": "scenecut=0"}), "closed hevc": painted.CLOSED_HEVC}
 COPIED_CODECS = ["h264", "long GOP with B-frames", "av1", "vp9", "mpeg4", *MORE_CODECS]
 
 

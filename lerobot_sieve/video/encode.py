@@ -32,6 +32,7 @@ class Encoding:
 
 REALTIME_VP9 = {"cpu-used": "8", "deadline": "realtime", "lag-in-frames": "0"}
 REALTIME_AV1 = {"cpu-used": "8", "usage": "realtime", "lag-in-frames": "0"}
+X265_BLOCK_WIDTH = 32  # In pixels, under the preset "ultrafast".
 CLOSED_X265 = "open-gop=0:bframes=0:log-level=none"
 LOSSLESS = {
     # FFmpeg garbles lossless H.264 that follows lossy in one file, as it does after lerobot's merge, unless something
@@ -99,10 +100,11 @@ def _mp4(
     remaining = iter(frames)
     first = next(remaining)
     encoding = _encoding_for(first, codec, encodings)
+    options = {"g": str(_keyframe_interval(encoding, first)), **encoding.options}
     rate = frame_rate(fps)
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream(encoding.encoder, rate, {"g": str(KEYFRAME_INTERVAL), **encoding.options})
+        stream = container.add_stream(encoding.encoder, rate, options)
         assert isinstance(stream, VideoStream)
         encoder = stream.codec_context
         encoder.width = first.width
@@ -135,6 +137,12 @@ def _encoding_for(frame: av.VideoFrame, codec: str, encodings: dict[str, Encodin
         if takes_size and frame.format.name in (pixels.name for pixels in formats):
             return encodings[name]
     raise SieveError(f"No encoder takes {frame.format.name} pixels. Convert the videos to yuv420p.")
+
+
+def _keyframe_interval(encoding: Encoding, frame: av.VideoFrame) -> int:
+    """x265 sometimes garbles a predicted frame that is only one coding block wide."""
+    is_one_block = encoding.encoder == "libx265" and frame.width <= X265_BLOCK_WIDTH
+    return 1 if is_one_block else KEYFRAME_INTERVAL
 
 
 def _as_clip(file: io.BytesIO) -> Clip:

@@ -15,6 +15,8 @@ LENGTHS = (23, 31, 20, 26, 24, 29)
 TASKS = ("fold the towel", "hang the towel")
 NAMES = ["x", "y", "gripper"]
 STANDARD = ("timestamp", "frame_index", "episode_index", "index", "task_index")
+# If a picture is only one coding block wide, x265 differs from run to run and sometimes garbles it. Hence the `ctu`.
+CLOSED_HEVC = ("libx265", {"g": "16", "x265-params": "log-level=none:open-gop=0:scenecut=0:ctu=16"})
 CODECS = {
     "h264": ("libx264", {"g": "2"}),
     "long GOP with B-frames": ("libx264", {"g": "16", "bf": "3", "x264-params": "b-adapt=0:scenecut=0"}),
