@@ -125,7 +125,8 @@ def browser():
     if hasattr(os, "sched_setscheduler"):
         os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        # An emulated GPU only costs time.
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
